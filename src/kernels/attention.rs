@@ -1,0 +1,258 @@
+//! Causal attention over the paged cache, a page at a time with a running softmax, so that a
+//! page is read from memory once for a whole group of queries.
+
+use std::cell::RefCell;
+use std::mem::MaybeUninit;
+
+use half::f16;
+
+use super::cpu::{CpuKernels, fill_new};
+use super::isa::vectorized;
+use super::pages::{PAGE_TOKENS, Pages};
+use super::pool::Disjoint;
+use super::simd::Floats;
+use super::{Heads, Positions};
+
+/// Query rows (tokens times the heads that share a KV head) in one task.
+const TASK_ROWS: usize = 48;
+/// The most rows that any instruction set keeps in registers.
+const MAX_ROWS: usize = 6;
+/// Vectors of columns in a tile of [`add_product`].
+const VECTORS: usize = 4;
+
+#[derive(Default)]
+struct Scratch {
+    queries: Vec<f32>,
+    outputs: Vec<f32>,
+    softmax: Vec<Softmax>,
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+impl CpuKernels {
+    /// Rotates the keys in `qkv`, and writes them and the values to the cache.
+    pub fn store(&self, qkv: &[f32], heads: Heads, positions: &Positions, pages: &mut Pages, layer: usize) {
+        let range = positions.range();
+        for page in range.start / PAGE_TOKENS..range.end.div_ceil(PAGE_TOKENS) {
+            let in_page = range.start.max(page * PAGE_TOKENS)..range.end.min((page + 1) * PAGE_TOKENS);
+            self.pool.for_each_chunk(pages.layer_mut(page, layer), heads.slab_len(), |head, slab| {
+                let (keys, values) = slab.split_at_mut(heads.size * PAGE_TOKENS);
+                let mut floats = [0.0; Heads::MAX_SIZE];
+                let mut halves = [f16::ZERO; Heads::MAX_SIZE];
+                vectorized!(self.isa, |s| for position in in_page.clone() {
+                    let (token, slot) = (position - range.start, position % PAGE_TOKENS);
+                    let row = &qkv[token * heads.qkv_width()..];
+                    let key = &row[(heads.query + head) * heads.size..][..heads.size];
+                    rotate(key, positions.rotation(token), 1.0, &mut floats);
+                    narrow(s, &floats, &mut halves[..heads.padded_size()]);
+                    for (dimension, half) in keys.chunks_exact_mut(PAGE_TOKENS).zip(&halves) {
+                        dimension[slot] = *half;
+                    }
+                    floats[..heads.size]
+                        .copy_from_slice(&row[(heads.query + heads.kv + head) * heads.size..][..heads.size]);
+                    narrow(s, &floats, &mut values[slot * heads.padded_size()..][..heads.padded_size()]);
+                });
+            });
+        }
+    }
+
+    /// Attends with the queries of the last `wanted` tokens of `qkv`.
+    pub fn attend(
+        &self,
+        qkv: &[f32],
+        heads: Heads,
+        positions: &Positions,
+        pages: &Pages,
+        layer: usize,
+        wanted: usize,
+    ) -> Vec<f32> {
+        let group = heads.query / heads.kv;
+        let (skipped, rows) = (positions.range().len() - wanted, wanted * group);
+        // With more threads than KV heads, smaller tasks keep them all busy.
+        let task_rows = rows.div_ceil(self.pool.threads().div_ceil(heads.kv)).min(TASK_ROWS);
+        let chunks = rows.div_ceil(task_rows);
+        let scale = std::f32::consts::LOG2_E / (heads.size as f32).sqrt();
+        let fill = |out: &mut [MaybeUninit<f32>]| {
+            let out = Disjoint::new(out);
+            self.pool.parallel_for(heads.kv * chunks, |task| {
+                let (head, first) = (task / chunks, task % chunks * task_rows);
+                let rows = first..rows.min(first + task_rows);
+                let offset = |row: usize| (head * group + row % group) * heads.size;
+                SCRATCH.with_borrow_mut(|scratch| {
+                    scratch.reset(rows.len(), heads);
+                    vectorized!(self.isa, |s| {
+                        for (row, query) in rows.clone().zip(scratch.queries.chunks_exact_mut(heads.size)) {
+                            let token = skipped + row / group;
+                            let source = &qkv[token * heads.qkv_width() + offset(row)..][..heads.size];
+                            rotate(source, positions.rotation(token), scale, query);
+                            scratch.softmax.push(Softmax::new(positions.range().start + token + 1));
+                        }
+                        scratch.attend(s, heads, pages, layer, head);
+                        let outputs = scratch.outputs.chunks_exact(heads.padded_size());
+                        for ((row, output), softmax) in rows.clone().zip(outputs).zip(&scratch.softmax) {
+                            let start = row / group * heads.query * heads.size + offset(row);
+                            let inverse = 1.0 / s.sum_lanes(s.load(&softmax.totals));
+                            // SAFETY: each pair of token and query head belongs to one task.
+                            for (out, value) in unsafe { out.part(start..start + heads.size) }.iter_mut().zip(output) {
+                                out.write(value * inverse);
+                            }
+                        }
+                    });
+                });
+            });
+        };
+        // SAFETY: the tasks cover every query head of every wanted token.
+        unsafe { fill_new(wanted * heads.query * heads.size, fill) }
+    }
+}
+
+/// Rotates neighbouring pairs by the angles whose cosine and sine are in `rotation`.
+#[inline(always)]
+fn rotate(head: &[f32], rotation: &[[f32; 2]], scale: f32, out: &mut [f32]) {
+    for ((&[x, y], &[cos, sin]), out) in head.as_chunks().0.iter().zip(rotation).zip(out.as_chunks_mut().0) {
+        *out = [(x * cos - y * sin) * scale, (x * sin + y * cos) * scale];
+    }
+}
+
+/// Saturates, because an infinity in the cache would spoil even the tokens that mask it.
+#[inline(always)]
+fn narrow<S: Floats>(s: S, floats: &[f32], halves: &mut [f16]) {
+    let (highest, lowest) = (s.splat(f16::MAX.to_f32_const()), s.splat(f16::MIN.to_f32_const()));
+    for (floats, halves) in floats.chunks_exact(S::LANES).zip(halves.chunks_exact_mut(S::LANES)) {
+        s.store_f16(s.max(s.min(s.load(floats), highest), lowest), halves);
+    }
+}
+
+/// One query's softmax over the pages seen so far, in base two.
+struct Softmax {
+    /// How many tokens the query may see.
+    visible: usize,
+    highest: f32,
+    /// The sum of the weights, lane by lane.
+    totals: [f32; 16],
+}
+
+impl Softmax {
+    fn new(visible: usize) -> Self {
+        Self { visible, highest: f32::MIN, totals: [0.0; 16] }
+    }
+
+    /// Turns one page's scores into weights, and rescales `output` if the maximum has risen.
+    #[inline(always)]
+    fn weigh<S: Floats>(&mut self, s: S, page: usize, scores: &mut [f32; PAGE_TOKENS], output: &mut [f32]) {
+        if self.visible < (page + 1) * PAGE_TOKENS {
+            scores[self.visible.saturating_sub(page * PAGE_TOKENS)..].fill(f32::NEG_INFINITY);
+        }
+        let mut highest = s.load(scores);
+        for scores in scores.chunks_exact(S::LANES) {
+            highest = s.max(highest, s.load(scores));
+        }
+        let (highest, mut totals) = (s.max_lane(highest), s.load(&self.totals));
+        if highest > self.highest {
+            let shrink = s.exp2(s.splat(self.highest - highest));
+            for output in output.chunks_exact_mut(S::LANES) {
+                s.store(s.mul(s.load(output), shrink), output);
+            }
+            (self.highest, totals) = (highest, s.mul(totals, shrink));
+        }
+        for scores in scores.chunks_exact_mut(S::LANES) {
+            let weights = s.exp2(s.sub(s.load(scores), s.splat(self.highest)));
+            s.store(weights, scores);
+            totals = s.add(totals, weights);
+        }
+        s.store(totals, &mut self.totals);
+    }
+}
+
+impl Scratch {
+    fn reset(&mut self, rows: usize, heads: Heads) {
+        self.queries.resize(rows * heads.size, 0.0);
+        self.outputs.clear();
+        self.outputs.resize(rows * heads.padded_size(), 0.0);
+        self.softmax.clear();
+    }
+
+    #[inline(always)]
+    fn attend<S: Floats>(&mut self, s: S, heads: Heads, pages: &Pages, layer: usize, head: usize) {
+        let (size, padded) = (heads.size, heads.padded_size());
+        let page_count = self.softmax[self.softmax.len() - 1].visible.div_ceil(PAGE_TOKENS);
+        for page in 0..page_count {
+            let (keys, values) = pages.slab(page, layer, head).split_at(size * PAGE_TOKENS);
+            // After its last page a thread usually goes on to the next head.
+            let upcoming = if page + 1 < page_count {
+                pages.slab(page + 1, layer, head).as_ptr()
+            } else {
+                pages.slab(0, layer, head).as_ptr_range().end
+            };
+            let groups = self.queries.chunks(S::ROWS * size).zip(self.outputs.chunks_mut(S::ROWS * padded));
+            for ((queries, outputs), softmax) in groups.zip(self.softmax.chunks_mut(S::ROWS)) {
+                let rows = softmax.len();
+                let visible = softmax[rows - 1].visible.saturating_sub(page * PAGE_TOKENS).min(PAGE_TOKENS);
+                if visible == 0 {
+                    continue;
+                }
+                let mut scores = [[0.0; PAGE_TOKENS]; MAX_ROWS];
+                let scores = &mut scores[..rows];
+                add_product(s, rows, queries, keys, scores.as_flattened_mut(), upcoming);
+                for ((softmax, scores), output) in
+                    softmax.iter_mut().zip(&mut *scores).zip(outputs.chunks_exact_mut(padded))
+                {
+                    softmax.weigh(s, page, scores, output);
+                }
+                let upcoming = upcoming.wrapping_add(keys.len());
+                add_product(s, rows, scores.as_flattened(), &values[..visible * padded], outputs, upcoming);
+            }
+        }
+    }
+}
+
+/// `out += a b`, where `a` and `out` have `rows` rows and `b` may have fewer rows than `a` has
+/// columns. Meanwhile as much memory as `b` takes is fetched from `upcoming`.
+#[inline(always)]
+fn add_product<S: Floats>(s: S, rows: usize, a: &[f32], b: &[f16], out: &mut [f32], upcoming: *const f16) {
+    match rows {
+        1 => add_product_of::<S, 1>(s, a, b, out, upcoming),
+        2 => add_product_of::<S, 2>(s, a, b, out, upcoming),
+        4 if S::ROWS > 3 => add_product_of::<S, 4>(s, a, b, out, upcoming),
+        5 if S::ROWS > 3 => add_product_of::<S, 5>(s, a, b, out, upcoming),
+        6 if S::ROWS > 3 => add_product_of::<S, 6>(s, a, b, out, upcoming),
+        _ => add_product_of::<S, 3>(s, a, b, out, upcoming),
+    }
+}
+
+#[inline(always)]
+fn add_product_of<S: Floats, const ROWS: usize>(s: S, a: &[f32], b: &[f16], out: &mut [f32], upcoming: *const f16) {
+    let (width, tile) = (out.len() / ROWS, VECTORS * S::LANES);
+    let depth = b.len() / width;
+    let mut factors = [a; ROWS];
+    for row in 0..ROWS {
+        factors[row] = &a[row * (a.len() / ROWS)..][..depth];
+    }
+    for column in (0..width).step_by(tile) {
+        let mut sums = [[s.splat(0.0); VECTORS]; ROWS];
+        for row in 0..ROWS {
+            for vector in 0..VECTORS {
+                sums[row][vector] = s.load(&out[row * width + column + vector * S::LANES..]);
+            }
+        }
+        for (step, halves) in (0..depth).zip(b.chunks_exact(width)) {
+            for line in (0..tile).step_by(32) {
+                s.prefetch(upcoming.wrapping_add(step * width + column + line));
+            }
+            let halves = &halves[column..][..tile];
+            for vector in 0..VECTORS {
+                let value = s.load_f16(&halves[vector * S::LANES..]);
+                for row in 0..ROWS {
+                    sums[row][vector] = s.mul_add(s.splat(factors[row][step]), value, sums[row][vector]);
+                }
+            }
+        }
+        for row in 0..ROWS {
+            for vector in 0..VECTORS {
+                s.store(sums[row][vector], &mut out[row * width + column + vector * S::LANES..]);
+            }
+        }
+    }
+}

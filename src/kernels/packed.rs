@@ -1,0 +1,282 @@
+//! The packed layout that every quantized type is brought to.
+//!
+//! A matrix is a run of *panels* of 64 rows. A panel is a run of *blocks* of 256 columns, and a
+//! block is four *tiles* of 16 rows. A tile is made of [`Line`]s that hold four bytes of each of
+//! its rows, so a vector lane is a row and no kernel needs a horizontal sum. Missing rows and
+//! columns are zeros. In a tile come one line of float scales, the lines of integer scales, and
+//! for each *span* of 32 columns as many lines as a weight has bits.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use candle_core::quantized::GgmlDType;
+use half::f16;
+use memmap2::Mmap;
+
+use super::ggml;
+
+/// Raise this with any change to the layout: stored copies are keyed by it.
+pub const LAYOUT_VERSION: u32 = 1;
+
+pub(super) const BLOCK: usize = 256;
+pub(super) const SPANS: usize = 8;
+pub(super) const TILE_ROWS: usize = 16;
+pub(super) const PANEL_TILES: usize = 4;
+pub(super) const PANEL_ROWS: usize = TILE_ROWS * PANEL_TILES;
+
+/// A cache line: four bytes for each row of a tile.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Line(pub [u32; TILE_ROWS]);
+
+/// How a block stores its integer scales.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scales {
+    /// A six-bit scale and a six-bit minimum for each 32 weights.
+    WithMinimums,
+    /// A signed byte for each 16 weights.
+    Bytes,
+    /// A signed word for each 32 weights.
+    Words,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Form {
+    pub bits: usize,
+    pub scales: Scales,
+}
+
+impl Form {
+    pub const Q4_K: Self = Self { bits: 4, scales: Scales::WithMinimums };
+    pub const Q5_K: Self = Self { bits: 5, scales: Scales::WithMinimums };
+    pub const Q6_K: Self = Self { bits: 6, scales: Scales::Bytes };
+    pub const Q4_0: Self = Self { bits: 4, scales: Scales::Words };
+    pub const Q5_0: Self = Self { bits: 5, scales: Scales::Words };
+    pub const Q8_0: Self = Self { bits: 8, scales: Scales::Words };
+
+    fn of(dtype: GgmlDType) -> Option<Self> {
+        Some(match dtype {
+            GgmlDType::Q4K => Self::Q4_K,
+            GgmlDType::Q5K => Self::Q5_K,
+            GgmlDType::Q6K => Self::Q6_K,
+            GgmlDType::Q4_0 => Self::Q4_0,
+            GgmlDType::Q5_0 => Self::Q5_0,
+            GgmlDType::Q8_0 => Self::Q8_0,
+            _ => return None,
+        })
+    }
+
+    #[inline(always)]
+    pub const fn has_minimums(self) -> bool {
+        matches!(self.scales, Scales::WithMinimums)
+    }
+
+    /// Scales in a block.
+    #[inline(always)]
+    pub const fn groups(self) -> usize {
+        if matches!(self.scales, Scales::Bytes) { 16 } else { 8 }
+    }
+
+    /// The code that stands for zero.
+    #[inline(always)]
+    pub const fn zero(self) -> u8 {
+        if self.has_minimums() { 0 } else { 1 << (self.bits - 1) }
+    }
+
+    #[inline(always)]
+    pub const fn header_lines(self) -> usize {
+        if self.has_minimums() { 4 } else { 5 }
+    }
+
+    #[inline(always)]
+    pub const fn tile_lines(self) -> usize {
+        self.header_lines() + SPANS * self.bits
+    }
+}
+
+/// 256 weights of one row: `scale * scales[group] * (code - zero) - min_scale * minimums[group]`.
+/// The integer product always fits 16 bits.
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct RowBlock {
+    pub scale: f32,
+    pub min_scale: f32,
+    pub scales: [i16; 16],
+    pub minimums: [i16; 8],
+    pub codes: [u8; BLOCK],
+}
+
+const fn bytes(mask: u8) -> u32 {
+    u32::from_ne_bytes([mask; 4])
+}
+
+/// Four byte-sized scales, ordered so that masking the even or the odd bytes gives neighbours.
+fn interleave(values: &[i16]) -> u32 {
+    u32::from_le_bytes([values[0], values[2], values[1], values[3]].map(|value| value as u8))
+}
+
+fn deinterleave(word: u32, values: &mut [i16]) {
+    let [a, c, b, d] = word.to_le_bytes().map(|byte| i16::from(byte as i8));
+    values[..4].copy_from_slice(&[a, b, c, d]);
+}
+
+/// Sixteen six-bit values in twelve bytes: the last word is spread over the others' top bits.
+fn pack_six([a, b, c, d]: [u32; 4]) -> [u32; 3] {
+    [a | (d & bytes(3)) << 6, b | (d & bytes(0x0c)) << 4, c | (d & bytes(0x30)) << 2]
+}
+
+fn unpack_six([a, b, c]: [u32; 3]) -> [u32; 4] {
+    let d = (a >> 6 & bytes(3)) | (b >> 4 & bytes(0x0c)) | (c >> 2 & bytes(0x30));
+    [a & bytes(63), b & bytes(63), c & bytes(63), d]
+}
+
+impl RowBlock {
+    fn write(&self, form: Form, tile: &mut [Line], lane: usize) {
+        if form.has_minimums() {
+            let [scales, min_scales]: &mut [[f16; TILE_ROWS]; 2] = bytemuck::cast_mut(&mut tile[0]);
+            (scales[lane], min_scales[lane]) = (f16::from_f32(self.scale), f16::from_f32(self.min_scale));
+        } else {
+            tile[0].0[lane] = self.scale.to_bits();
+        }
+        let mut lines = tile[1..].iter_mut();
+        let mut put = |words: &[u32]| words.iter().zip(&mut lines).for_each(|(word, line)| line.0[lane] = *word);
+        let (scales, minimums) = (&self.scales, &self.minimums);
+        match form.scales {
+            Scales::WithMinimums => {
+                put(&pack_six([&scales[..], &scales[4..], minimums, &minimums[4..]].map(interleave)));
+            }
+            Scales::Bytes => {
+                put(&[0, 4, 8, 12].map(|at| interleave(&scales[at..])));
+            }
+            Scales::Words => {
+                put(&bytemuck::pod_read_unaligned::<[u32; 4]>(bytemuck::cast_slice(&scales[..8])));
+            }
+        }
+        for span in bytemuck::cast::<_, [[u32; 8]; SPANS]>(self.codes) {
+            match form.bits {
+                8 => put(&span),
+                6 => span.as_chunks().0.iter().for_each(|half| put(&pack_six(*half))),
+                _ => put(&[0, 2, 4, 6].map(|at| span[at] & bytes(15) | (span[at + 1] & bytes(15)) << 4)),
+            }
+            if form.bits == 5 {
+                put(&[(0..8).map(|at| (span[at] >> 4 & bytes(1)) << at).sum()]);
+            }
+        }
+    }
+
+    /// Reads row `row` of one block of a panel.
+    pub fn read(form: Form, block: &[Line], row: usize) -> Self {
+        let tile = &block[row / TILE_ROWS * form.tile_lines()..];
+        let word = |line: usize| tile[line].0[row % TILE_ROWS];
+        let six = |line: usize| unpack_six([word(line), word(line + 1), word(line + 2)]);
+        let mut this = Self { scale: f32::from_bits(word(0)), ..Self::zeroed() };
+        match form.scales {
+            Scales::WithMinimums => {
+                let halves: &[[f16; TILE_ROWS]; 2] = bytemuck::cast_ref(&tile[0]);
+                [this.scale, this.min_scale] = halves.map(|run| run[row % TILE_ROWS].to_f32());
+                let targets = this.scales[..8].chunks_mut(4).chain(this.minimums.chunks_mut(4));
+                six(1).into_iter().zip(targets).for_each(|(word, values)| deinterleave(word, values));
+            }
+            Scales::Bytes => (0..4).for_each(|at| deinterleave(word(1 + at), &mut this.scales[4 * at..])),
+            Scales::Words => this.scales[..8].copy_from_slice(bytemuck::cast_slice(&[1, 2, 3, 4].map(word))),
+        }
+        let spans: [[u32; 8]; SPANS] = std::array::from_fn(|span| {
+            let first = form.header_lines() + span * form.bits;
+            let nibble = |at: usize| word(first + at / 2) >> (at % 2 * 4) & bytes(15);
+            std::array::from_fn(|at| match form.bits {
+                4 => nibble(at),
+                5 => nibble(at) | (word(first + 4) >> at & bytes(1)) << 4,
+                6 => six(first + at / 4 * 3)[at % 4],
+                _ => word(first + at),
+            })
+        });
+        this.codes = bytemuck::cast(spans);
+        this
+    }
+
+    /// The weights in units of `scale`, before the minimums.
+    pub fn integers(&self, form: Form) -> [i16; BLOCK] {
+        let (group, zero) = (BLOCK / form.groups(), i16::from(form.zero()));
+        let mut values = self.codes.map(|code| i16::from(code) - zero);
+        for (values, scale) in values.chunks_exact_mut(group).zip(self.scales) {
+            values.iter_mut().for_each(|value| *value = value.wrapping_mul(scale));
+        }
+        values
+    }
+}
+
+/// The type and size of a matrix that can be packed.
+#[derive(Clone, Copy, Debug)]
+pub struct PackedShape {
+    dtype: GgmlDType,
+    pub(super) form: Form,
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+}
+
+impl PackedShape {
+    /// `None` for a type that has no packed form.
+    pub fn new(dtype: GgmlDType, rows: usize, columns: usize) -> Option<Self> {
+        Form::of(dtype).map(|form| Self { dtype, form, rows, columns })
+    }
+
+    pub(super) fn panels(&self) -> usize {
+        self.rows.div_ceil(PANEL_ROWS)
+    }
+
+    fn panel_lines(&self) -> usize {
+        self.columns.div_ceil(BLOCK) * PANEL_TILES * self.form.tile_lines()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.panels() * self.panel_lines() * size_of::<Line>()
+    }
+
+    /// Packs the matrix `source`, as a GGUF file holds it, into `target`: zeroed, aligned to
+    /// 64 bytes and [`Self::bytes`] long.
+    pub fn pack(&self, pool: &super::Pool, source: &[u8], target: &mut [u8]) {
+        let bytes_of = |weights: usize| weights / self.dtype.block_size() * self.dtype.type_size();
+        let (row_bytes, tile_lines) = (bytes_of(self.columns), self.form.tile_lines());
+        pool.for_each_chunk(bytemuck::cast_slice_mut(target), self.panel_lines(), |index, panel| {
+            let rows = source.chunks_exact(row_bytes).skip(index * PANEL_ROWS).take(PANEL_ROWS);
+            for (row, data) in rows.enumerate() {
+                let blocks = panel.chunks_exact_mut(PANEL_TILES * tile_lines);
+                for (data, block) in data.chunks(bytes_of(BLOCK)).zip(blocks) {
+                    let tile = &mut block[row / TILE_ROWS * tile_lines..];
+                    ggml::read_block(self.form, data).write(self.form, tile, row % TILE_ROWS);
+                }
+            }
+        });
+    }
+}
+
+/// A packed matrix in a shared mapping.
+#[derive(Clone)]
+pub struct PackedMatrix {
+    pub(super) shape: PackedShape,
+    mapping: Arc<Mmap>,
+    range: Range<usize>,
+}
+
+impl PackedMatrix {
+    /// The matrix that [`PackedShape::pack`] wrote at `offset`.
+    pub fn new(shape: PackedShape, mapping: Arc<Mmap>, offset: usize) -> Self {
+        Self { shape, mapping, range: offset..offset + shape.bytes() }
+    }
+
+    pub(super) fn panel(&self, index: usize) -> &[Line] {
+        let lines = self.shape.panel_lines();
+        &bytemuck::cast_slice(&self.mapping[self.range.clone()])[index * lines..][..lines]
+    }
+
+    pub(super) fn dequantize_row(&self, row: usize, out: &mut [f32]) {
+        let form = self.shape.form;
+        let blocks = self.panel(row / PANEL_ROWS).chunks_exact(PANEL_TILES * form.tile_lines());
+        for (block, out) in blocks.zip(out.chunks_mut(BLOCK)) {
+            let block = RowBlock::read(form, block, row % PANEL_ROWS);
+            for (column, (out, value)) in out.iter_mut().zip(block.integers(form)).enumerate() {
+                *out = block.scale * f32::from(value) - block.min_scale * f32::from(block.minimums[column / 32]);
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The CPU's KV cache: half-precision pages of 64 tokens, allocated as the sequence grows.
+
+use std::io;
+
+use half::f16;
+use memmap2::MmapMut;
+
+use super::Heads;
+
+pub(super) const PAGE_TOKENS: usize = 64;
+
+/// A page holds a *slab* for each layer and KV head: the keys by dimension and then token, so that
+/// a vector spans tokens, followed by the values by token and then dimension.
+pub struct Pages {
+    heads: Heads,
+    layers: usize,
+    pages: Vec<MmapMut>,
+}
+
+impl Heads {
+    /// A value's length in a slab: whole runs of four of the widest vectors.
+    pub(super) fn padded_size(&self) -> usize {
+        self.size.next_multiple_of(64)
+    }
+
+    pub(super) fn slab_len(&self) -> usize {
+        PAGE_TOKENS * (self.size + self.padded_size())
+    }
+}
+
+impl Pages {
+    pub(super) fn new(heads: Heads, layers: usize) -> Self {
+        Self { heads, layers, pages: Vec::new() }
+    }
+
+    fn layer_len(&self) -> usize {
+        self.heads.kv * self.heads.slab_len()
+    }
+
+    pub(super) fn reserve(&mut self, tokens: usize) -> io::Result<()> {
+        while self.pages.len() * PAGE_TOKENS < tokens {
+            let page = MmapMut::map_anon(self.layers * self.layer_len() * size_of::<f16>())?;
+            // Only advice: without it a page costs thousands of faults, and still works.
+            #[cfg(target_os = "linux")]
+            let _ = page.advise(memmap2::Advice::HugePage);
+            self.pages.push(page);
+        }
+        Ok(())
+    }
+
+    pub(super) fn slab(&self, page: usize, layer: usize, head: usize) -> &[f16] {
+        let len = self.heads.slab_len();
+        &bytemuck::cast_slice(&self.pages[page])[layer * self.layer_len() + head * len..][..len]
+    }
+
+    /// The slabs of all heads.
+    pub(super) fn layer_mut(&mut self, page: usize, layer: usize) -> &mut [f16] {
+        let len = self.layer_len();
+        &mut bytemuck::cast_slice_mut(&mut self.pages[page])[layer * len..][..len]
+    }
+
+    /// The memory that holds the first `tokens` tokens, to save or restore them.
+    pub(super) fn memory(&mut self, tokens: usize) -> io::Result<Vec<&mut [u8]>> {
+        self.reserve(tokens)?;
+        Ok(self.pages[..tokens.div_ceil(PAGE_TOKENS)].iter_mut().map(|page| &mut page[..]).collect())
+    }
+}

@@ -1,0 +1,25 @@
+//! The plain twin of the matrix kernels: what they are tested against, and `--cpu scalar`.
+
+use super::activations::Inputs;
+use super::matmul::PanelSums;
+use super::packed::{BLOCK, Form, Line, PANEL_ROWS, PANEL_TILES, RowBlock};
+
+/// Adds one panel's product with the inputs to `out`.
+pub(super) fn multiply(form: Form, panel: &[Line], inputs: Inputs, out: &mut [PanelSums]) {
+    for (index, block) in panel.chunks_exact(PANEL_TILES * form.tile_lines()).enumerate() {
+        let rows: [RowBlock; PANEL_ROWS] = std::array::from_fn(|row| RowBlock::read(form, block, row));
+        let weights = rows.each_ref().map(|row| row.integers(form));
+        for (input, out) in inputs.block(index).iter().zip(&mut *out) {
+            let values = bytemuck::cast::<_, [i8; BLOCK]>(input.spans).map(i16::from);
+            let sums: [i16; 8] = bytemuck::cast(input.sums_of_32);
+            for ((row, weights), out) in rows.iter().zip(&weights).zip(&mut out.0) {
+                let product = row.scale * dot(weights, &values) as f32;
+                *out += input.scale * (product - row.min_scale * dot(&row.minimums, &sums) as f32);
+            }
+        }
+    }
+}
+
+fn dot<const N: usize>(a: &[i16; N], b: &[i16; N]) -> i32 {
+    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
+}

@@ -1,0 +1,102 @@
+//! Quantized matrix products for x86-64: two algorithms, over three instruction sets.
+
+/// Implements trait methods as single expressions of intrinsics.
+macro_rules! intrinsics {
+    ($(fn $name:ident($($arg:ident: $type:ty),*) $(-> $output:ty)? = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($arg: $type),*) $(-> $output)? {
+            // SAFETY: `self` proves that the CPU has the instruction, and every pointer comes
+            // from a slice that the expression has just cut to a whole vector.
+            unsafe { $body }
+        }
+    )*};
+}
+
+/// Runs `$kernel` under `$simd`, compiled once for each form with `$form` a constant.
+macro_rules! for_constant_form {
+    ($simd:ident, $form:ident, $kernel:expr) => {
+        for_constant_form!($simd, $form, $kernel, Q4_K Q5_K Q6_K Q4_0 Q5_0 Q8_0)
+    };
+    ($simd:ident, $form:ident, $kernel:expr, $($name:ident)*) => {
+        match $form {
+            $(Form::$name => $simd.enter(#[inline(always)] || {
+                let $form = Form::$name;
+                $kernel
+            }),)*
+            _ => unreachable!("every form has a name"),
+        }
+    };
+}
+
+mod avx2;
+mod avx512;
+mod direct;
+mod expanded;
+mod unpack;
+
+pub(super) use avx2::{Avx2, AvxVnni};
+pub(super) use avx512::Avx512;
+
+use super::activations::Inputs;
+use super::matmul::PanelSums;
+use super::packed::{Form, Line};
+use super::simd::Floats;
+
+/// Adds one panel's product with the inputs to `out`. The constants say how many vectors of rows
+/// fit the registers in each algorithm.
+pub(super) fn multiply<S: Ints, const DIRECT: usize, const EXPANDED: usize>(
+    s: S,
+    form: Form,
+    panel: &[Line],
+    inputs: Inputs,
+    out: &mut [PanelSums],
+) {
+    if S::VNNI && inputs.tokens >= super::matmul::EXPAND_FROM_TOKENS {
+        expanded::multiply::<S, EXPANDED>(s, form, panel, inputs, out);
+    } else {
+        for_constant_form!(s, form, direct::multiply::<S, DIRECT>(s, form, panel, inputs, out));
+    }
+}
+
+/// Integer vectors with as many 32-bit lanes as [`Floats`] has. A lane is a row of the matrix.
+pub(super) trait Ints: Floats {
+    /// Whether `dot_bytes` is one instruction, exact for all inputs.
+    const VNNI: bool;
+    type I: Copy;
+
+    fn splat_int(self, value: u32) -> Self::I;
+    fn load_int(self, from: &[u32]) -> Self::I;
+    fn store_int(self, value: Self::I, to: &mut [u32]);
+    fn and(self, a: Self::I, b: Self::I) -> Self::I;
+    fn or(self, a: Self::I, b: Self::I) -> Self::I;
+    fn shift_left(self, a: Self::I, bits: i32) -> Self::I;
+    fn shift_right(self, a: Self::I, bits: i32) -> Self::I;
+    fn shift_right_signed(self, a: Self::I, bits: i32) -> Self::I;
+    fn add_int(self, a: Self::I, b: Self::I) -> Self::I;
+    fn sub_int(self, a: Self::I, b: Self::I) -> Self::I;
+    fn mul_int(self, a: Self::I, b: Self::I) -> Self::I;
+    fn shift_right_words(self, a: Self::I, bits: i32) -> Self::I;
+    fn shift_right_signed_words(self, a: Self::I, bits: i32) -> Self::I;
+    fn add_words(self, a: Self::I, b: Self::I) -> Self::I;
+    fn mul_words(self, a: Self::I, b: Self::I) -> Self::I;
+    /// Unsigned bytes times signed bytes, summed in pairs into words. Saturates.
+    fn dot_byte_pairs(self, unsigned: Self::I, signed: Self::I) -> Self::I;
+    /// Adds to each lane of `sum` the products of its four unsigned and four signed bytes.
+    fn dot_bytes(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I;
+    /// Adds to each lane of `sum` the products of its two pairs of signed words.
+    fn dot_words(self, sum: Self::I, a: Self::I, b: Self::I) -> Self::I;
+    fn to_float(self, a: Self::I) -> Self::F;
+    fn round(self, a: Self::F) -> Self::I;
+
+    /// Keeps the bits of `mask` in every byte.
+    #[inline(always)]
+    fn mask_bytes(self, a: Self::I, mask: u8) -> Self::I {
+        self.and(a, self.splat_int(u32::from_ne_bytes([mask; 4])))
+    }
+
+    /// Copies the low word of each lane over its high word.
+    #[inline(always)]
+    fn repeat_word(self, a: Self::I) -> Self::I {
+        self.or(self.and(a, self.splat_int(0xffff)), self.shift_left(a, 16))
+    }
+}

@@ -1,0 +1,112 @@
+//! Reads packed tiles into vectors: `RowBlock::read`, for many rows at once.
+
+use half::f16;
+
+use super::Ints;
+use crate::kernels::packed::{Form, Line, Scales, TILE_ROWS};
+
+/// As many rows of one block as a vector has lanes.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a, S: Ints> {
+    simd: S,
+    form: Form,
+    tile: &'a [Line],
+    lane: usize,
+}
+
+/// The scales of [`Rows`]. The integers are in pairs of words: groups 0 and 1, then 2 and 3...
+#[derive(Clone, Copy)]
+pub(super) struct Header<S: Ints> {
+    pub scale: S::F,
+    pub min_scale: S::F,
+    pub scales: [S::I; 8],
+    pub minimums: [S::I; 4],
+}
+
+/// The word of `group` in `pairs`, sign-extended.
+#[inline(always)]
+pub(super) fn group_of<S: Ints>(simd: S, pairs: &[S::I], group: usize) -> S::I {
+    let pair = pairs[group / 2];
+    simd.shift_right_signed(if group.is_multiple_of(2) { simd.shift_left(pair, 16) } else { pair }, 16)
+}
+
+impl<'a, S: Ints> Rows<'a, S> {
+    /// The rows of `block` from `first_row` on.
+    #[inline(always)]
+    pub fn new(simd: S, form: Form, block: &'a [Line], first_row: usize) -> Self {
+        let tile = &block[first_row / TILE_ROWS * form.tile_lines()..][..form.tile_lines()];
+        Self { simd, form, tile, lane: first_row % TILE_ROWS / S::LANES * S::LANES }
+    }
+
+    #[inline(always)]
+    fn line(&self, index: usize) -> S::I {
+        self.simd.load_int(&self.tile[index].0[self.lane..])
+    }
+
+    #[inline(always)]
+    fn six_bit_values(&self, first: usize) -> [S::I; 4] {
+        let (s, a, b, c) = (self.simd, self.line(first), self.line(first + 1), self.line(first + 2));
+        let low = s.or(s.mask_bytes(s.shift_right(a, 6), 3), s.mask_bytes(s.shift_right(b, 4), 0x0c));
+        let d = s.or(low, s.mask_bytes(s.shift_right(c, 2), 0x30));
+        [s.mask_bytes(a, 63), s.mask_bytes(b, 63), s.mask_bytes(c, 63), d]
+    }
+
+    #[inline(always)]
+    pub fn header(&self) -> Header<S> {
+        let (s, floats) = (self.simd, &self.tile[0].0);
+        let (zero, scale) = (s.splat_int(0), s.load(&bytemuck::cast_ref::<_, [f32; 16]>(floats)[self.lane..]));
+        let mut header = Header::<S> { scale, min_scale: s.splat(0.0), scales: [zero; 8], minimums: [zero; 4] };
+        match self.form.scales {
+            Scales::WithMinimums => {
+                let [scales, min_scales]: &[[f16; 16]; 2] = bytemuck::cast_ref(floats);
+                header.scale = s.load_f16(&scales[self.lane..]);
+                header.min_scale = s.load_f16(&min_scales[self.lane..]);
+                let values = self.six_bit_values(1);
+                for at in 0..2 {
+                    header.scales[2 * at] = s.and(values[at], s.splat_int(0x00ff_00ff));
+                    header.scales[2 * at + 1] = s.shift_right_words(values[at], 8);
+                    header.minimums[2 * at] = s.and(values[2 + at], s.splat_int(0x00ff_00ff));
+                    header.minimums[2 * at + 1] = s.shift_right_words(values[2 + at], 8);
+                }
+            }
+            Scales::Bytes => {
+                for at in 0..4 {
+                    let line = self.line(1 + at);
+                    header.scales[2 * at] = s.shift_right_signed_words(s.shift_left(line, 8), 8);
+                    header.scales[2 * at + 1] = s.shift_right_signed_words(line, 8);
+                }
+            }
+            Scales::Words => {
+                for at in 0..4 {
+                    header.scales[at] = self.line(1 + at);
+                }
+            }
+        }
+        header
+    }
+
+    /// The codes of 32 columns, a byte each: four columns to a vector.
+    #[inline(always)]
+    pub fn span(&self, span: usize) -> [S::I; 8] {
+        let (s, first) = (self.simd, self.form.header_lines() + span * self.form.bits);
+        let mut codes = [s.splat_int(0); 8];
+        if self.form.bits == 6 {
+            codes[..4].copy_from_slice(&self.six_bit_values(first));
+            codes[4..].copy_from_slice(&self.six_bit_values(first + 3));
+            return codes;
+        }
+        for (at, code) in codes.iter_mut().enumerate() {
+            if self.form.bits == 8 {
+                *code = self.line(first + at);
+                continue;
+            }
+            *code = s.mask_bytes(s.shift_right(self.line(first + at / 2), at as i32 % 2 * 4), 15);
+            if self.form.bits == 5 {
+                let (fifth, shift) = (self.line(first + 4), at as i32 - 4);
+                let moved = if shift < 0 { s.shift_left(fifth, -shift) } else { s.shift_right(fifth, shift) };
+                *code = s.or(*code, s.mask_bytes(moved, 16));
+            }
+        }
+        codes
+    }
+}

@@ -1,0 +1,11 @@
+mod cancel;
+mod error;
+pub mod kernels;
+pub mod model;
+mod progress;
+pub mod store;
+pub mod tokenizer;
+pub mod weights;
+pub use cancel::Cancel;
+pub use error::{Error, Result};
+pub use progress::{Progress, Step};

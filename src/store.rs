@@ -1,0 +1,134 @@
+//! Files that ruki writes: private to the user, and either whole or absent.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// ruki's folder for what can be rebuilt or downloaded again, by the platform's convention.
+pub fn cache_folder() -> Option<PathBuf> {
+    dirs::cache_dir().map(|folder| folder.join("ruki"))
+}
+
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn open_private(path: &Path, truncate: bool) -> io::Result<File> {
+    create_private_folder(path.parent().unwrap_or(path))?;
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(truncate).open(path)
+}
+
+/// The sole right to write one path, among all processes.
+pub(crate) struct Claim {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Claim {
+    /// Waits for any other holder. That one may have written the file meanwhile, so look again.
+    pub fn new(path: &Path) -> io::Result<Self> {
+        let lock = open_private(&with_suffix(path, ".lock"), false)?;
+        lock.lock()?;
+        Ok(Self { path: path.to_owned(), _lock: lock })
+    }
+
+    /// Replaces the file in one step. The draft has a fixed name, so killed runs do not pile up.
+    pub fn write(&self, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+        let draft = with_suffix(&self.path, ".partial");
+        let written = open_private(&draft, true).and_then(|mut file| {
+            fill(&mut file)?;
+            file.sync_all()
+        });
+        written.and_then(|()| fs::rename(&draft, &self.path)).inspect_err(|_| _ = fs::remove_file(&draft))
+    }
+}
+
+/// What changes whenever a file's content does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub size: u64,
+    modified_ns: u128,
+    /// Unlike the time of modification, no program can set this one back.
+    changed: (i64, i64),
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let changed = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let changed = (0, 0);
+        let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Self { size: metadata.len(), modified_ns: modified.unwrap_or_default().as_nanos(), changed }
+    }
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        Ok(Self::from(&fs::metadata(path)?))
+    }
+}
+
+/// A file name that stands for `identity`.
+pub(crate) fn key(identity: impl std::fmt::Debug) -> String {
+    format!("{:032x}", xxhash_rust::xxh3::xxh3_128(format!("{identity:?}").as_bytes()))
+}
+
+/// Passes a file's content to `consume`, a megabyte at a time.
+pub(crate) fn read_in_pieces(path: &Path, mut consume: impl FnMut(&[u8])) -> io::Result<()> {
+    let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 20]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(()),
+            read => consume(&buffer[..read]),
+        }
+    }
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(crate) fn sha256(path: &Path) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    read_in_pieces(path, |piece| hasher.update(piece))?;
+    Ok(hex(&hasher.finalize()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_failed_write_keeps_the_old_file_and_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/file");
+        let claim = Claim::new(&path).unwrap();
+        claim.write(|file| file.write_all(b"old")).unwrap();
+        let failed = claim.write(|file| file.write_all(b"half").and(Err(io::ErrorKind::StorageFull.into())));
+        assert_eq!(failed.unwrap_err().kind(), io::ErrorKind::StorageFull);
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert!(!with_suffix(&path, ".partial").exists());
+    }
+}
