@@ -28,6 +28,8 @@ pub enum Error {
     Index(String),
     #[error("{action}: {cause}")]
     Io { action: String, cause: std::io::Error },
+    #[error("no answer within {0:?}")]
+    TimedOut(std::time::Duration),
     #[error("cancelled")]
     Cancelled,
     #[error("{}", first_line(.0))]

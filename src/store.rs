@@ -59,6 +59,14 @@ impl Claim {
     }
 }
 
+/// Removes a file that a [`Claim`] wrote, with its lock and any draft that a killed run left.
+pub fn remove(path: &Path) -> io::Result<()> {
+    for leftover in [".partial", ".lock"] {
+        let _ = fs::remove_file(with_suffix(path, leftover));
+    }
+    fs::remove_file(path)
+}
+
 /// What changes whenever a file's content does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
@@ -85,6 +93,13 @@ impl From<&Metadata> for Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> io::Result<Self> {
         Ok(Self::from(&fs::metadata(path)?))
+    }
+
+    /// Whether a further change would show. Some file systems keep time in steps of two seconds.
+    #[cfg(feature = "archive")]
+    pub fn is_settled(&self) -> bool {
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        now.as_nanos().abs_diff(self.modified_ns) > 2_000_000_000 && now.as_secs().abs_diff(self.changed.0 as u64) > 2
     }
 }
 

@@ -14,6 +14,7 @@ use candle_core::quantized::QMatMul;
 pub use convert::{convert, converted_copy};
 pub use gguf::Gguf;
 pub(crate) use gguf::TokenType;
+pub use safetensors_folder::check_convertible;
 
 use crate::kernels::{Backend, Linear, PackedMatrix};
 use crate::{Progress, Result};

@@ -111,6 +111,11 @@ impl Folder {
     }
 }
 
+/// Whether the model that the JSON files in `folder` describe could be converted.
+pub fn check_convertible(folder: &Path) -> Result<()> {
+    tokenizer_metadata(folder, read_config(&folder.join("config.json"))?.vocab_size as usize).map(drop)
+}
+
 fn read_config(path: &Path) -> Result<Config> {
     let mut config: Json = read_json(path)?;
     let refuse =

@@ -1,0 +1,108 @@
+//! Runs the calls of one reply. Each gets a result, whatever happens to it.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use super::turn::Turn;
+use super::{CallRecord, Event, Notice};
+use crate::message::{Call, Message, ToolOutput};
+use crate::process::Deadline;
+use crate::tools::{Context, Tool};
+use crate::{Cancel, Error, Result};
+
+/// As much as a program's main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+type Timed = (ToolOutput, f64);
+
+impl Turn<'_> {
+    /// `calls` are those of the last message.
+    pub(super) fn run_calls(&mut self, calls: &[Call]) -> Result<()> {
+        let began = Instant::now();
+        let mut admitted = Vec::new();
+        for (index, call) in calls.iter().enumerate() {
+            self.agent.options.cancel.check()?;
+            (self.watch)(Event::Call(call.clone()));
+            admitted.push((call, self.admit(call, &calls[..index])));
+        }
+        let is_read_only =
+            |(_, tool): &(_, Result<Tool, ToolOutput>)| tool.as_ref().map_or(true, |tool| tool.read_only);
+        let mut results = Vec::new();
+        for together in admitted.chunk_by(|first, second| is_read_only(first) && is_read_only(second)) {
+            results.extend(self.run_together(together)?);
+        }
+        self.answer.timings.tools_s += began.elapsed().as_secs_f64();
+        let (mut outputs, seconds): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        self.trim(calls, &mut outputs)?;
+        for ((call, output), seconds) in calls.iter().zip(&outputs).zip(seconds) {
+            let Call { name, arguments, .. } = call.clone();
+            self.answer.calls.push(CallRecord { name, arguments, result: output.text.clone(), error: output.error });
+            (self.watch)(Event::Result { call: call.clone(), output: output.clone(), seconds });
+        }
+        self.agent.messages.push(Message::Results { outputs });
+        Ok(())
+    }
+
+    /// The tool to run, or the result to give in its place.
+    fn admit(&mut self, call: &Call, before_in_reply: &[Call]) -> Result<Tool, ToolOutput> {
+        if let Some(reason) = self.limit_reached(call, before_in_reply) {
+            let output =
+                ToolOutput::error(format!("not run, because {reason}. Answer now from the results that you have."));
+            self.stop_tools(reason);
+            return Err(output);
+        }
+        let tool = self.agent.tools.check(&call.name, &call.arguments).map_err(ToolOutput::error)?;
+        if tool.needs_approval() && !(self.agent.options.approve)(call) {
+            return Err(ToolOutput::error(format!("the user did not allow {} to run", call.name)));
+        }
+        Ok(tool.clone())
+    }
+
+    pub(super) fn stop_tools(&mut self, reason: String) {
+        if !std::mem::replace(&mut self.tools_stopped, true) {
+            self.notify(Notice::ToolsStopped { reason });
+        }
+    }
+
+    fn limit_reached(&self, call: &Call, before_in_reply: &[Call]) -> Option<String> {
+        let (tools, max_rounds) = (&self.agent.tools, self.agent.options.max_rounds);
+        let earlier = self.agent.current().split_last()?.1;
+        if earlier.iter().filter(|message| !message.calls().is_empty()).count() >= max_rounds {
+            return Some(format!("the limit of {max_rounds} round(s) of calls is reached"));
+        }
+        let earlier_calls = || earlier.iter().flat_map(Message::calls);
+        let uses = earlier_calls().chain(before_in_reply).filter(|other| other.name == call.name).count();
+        if let Some(limit) = tools.get(&call.name)?.max_uses.filter(|limit| uses >= *limit) {
+            return Some(format!("the limit of {limit} use(s) of {} is reached", call.name));
+        }
+        // After a call that may have changed something, the same question can have a new answer.
+        let is_same = |other: &Call| other.name == call.name && other.arguments == call.arguments;
+        let changes = |other: &Call| !is_same(other) && tools.get(&other.name).is_some_and(|tool| !tool.read_only);
+        let is_repeat = !before_in_reply.iter().any(changes)
+            && earlier_calls().rev().take_while(|other| !changes(other)).any(is_same);
+        is_repeat.then(|| format!("the same call of {} has been answered already", call.name))
+    }
+
+    /// Each call has a thread, which is left behind on cancelling: a tool cannot hold the user up.
+    fn run_together(&self, calls: &[(&Call, Result<Tool, ToolOutput>)]) -> Result<Vec<Timed>> {
+        let question = self.agent.current()[0].question().unwrap_or_default().to_owned();
+        let context = Context { question, now: (self.agent.options.clock)(), cancel: Cancel::default() };
+        let start = |(call, admitted): &(&Call, Result<Tool, ToolOutput>)| {
+            let (arguments, admitted, context) = (call.arguments.clone(), admitted.clone(), context.clone());
+            let ((sender, receiver), began) = (mpsc::channel(), Instant::now());
+            let run = move || {
+                let output = admitted.map_or_else(|refusal| refusal, |tool| tool.run(&arguments, &context));
+                sender.send((output, began.elapsed().as_secs_f64()))
+            };
+            std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn(run)
+                .map_err(Error::io("cannot start a thread"))?;
+            Ok(receiver)
+        };
+        let deadline = Deadline::new(Duration::MAX, &self.agent.options.cancel);
+        let wait = |receiver| Ok(deadline.receive(receiver)?.unwrap_or((ToolOutput::error("the tool crashed"), 0.0)));
+        let receivers = calls.iter().map(start).collect::<Result<Vec<_>>>()?;
+        receivers.iter().map(wait).collect::<Result<_>>().inspect_err(|_| context.cancel.cancel())
+    }
+}

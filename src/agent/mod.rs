@@ -1,0 +1,190 @@
+//! The agent: a conversation in which a model calls tools and reads their results.
+
+mod calls;
+mod events;
+mod grounding;
+mod room;
+mod saved;
+mod turn;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use events::{Answer, CallRecord, Event, Finish, Notice, Timings, Usage};
+pub use saved::SavedChat;
+
+use crate::chat::{CallGrammars, Model, Prompt};
+use crate::decode::{Sampler, Session};
+use crate::message::{Call, Message, ToolChoice, ToolOutput};
+use crate::tools::Toolbox;
+use crate::{Cancel, Error, Result};
+
+/// Decides whether a call may run.
+pub type Approve = Arc<dyn Fn(&Call) -> bool + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Options {
+    /// The user's own instructions, which follow ruki's.
+    pub system: Option<String>,
+    pub tool_choice: ToolChoice,
+    /// Whether a reply may hold several calls.
+    pub parallel_calls: bool,
+    /// If false, a turn ends at its calls, and [`Agent::submit`] takes their results.
+    pub run_tools: bool,
+    /// Asked about each call of a tool that is not both read-only and local. By default it refuses.
+    pub approve: Approve,
+    /// A JSON Schema that the final answer must fit.
+    pub answer_schema: Option<Value>,
+    /// The longest reply.
+    pub max_tokens: usize,
+    /// The most replies with calls for one question.
+    pub max_rounds: usize,
+    /// The longest result that the model reads.
+    pub max_result_tokens: usize,
+    pub temperature: f64,
+    pub seed: u64,
+    /// Whether a pass also checks tokens guessed from the context. This changes only the speed.
+    pub drafts: bool,
+    pub clock: Arc<dyn Fn() -> jiff::ZonedDateTime + Send + Sync>,
+    /// Raise it from any thread to stop the current turn, and reset it before the next.
+    pub cancel: Cancel,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            system: None,
+            tool_choice: ToolChoice::Auto,
+            parallel_calls: true,
+            run_tools: true,
+            approve: Arc::new(|_| false),
+            answer_schema: None,
+            max_tokens: 1024,
+            max_rounds: 6,
+            max_result_tokens: 1024,
+            temperature: 0.0,
+            seed: 0,
+            drafts: true,
+            clock: Arc::new(jiff::ZonedDateTime::now),
+            cancel: Cancel::default(),
+        }
+    }
+}
+
+/// One conversation, with one live KV cache.
+pub struct Agent {
+    model: Model,
+    tools: Toolbox,
+    options: Options,
+    prompt: Prompt,
+    grammars: CallGrammars,
+    session: Session,
+    sampler: Sampler,
+    messages: Vec<Message>,
+    /// The messages before this one no longer fit the context.
+    first_visible: usize,
+}
+
+impl Agent {
+    pub fn new(model: &Model, tools: Toolbox, options: Options) -> Result<Self> {
+        match &options.tool_choice {
+            ToolChoice::Named(name) if tools.get(name).is_none() => return Err(tools.unknown(name)),
+            ToolChoice::Required if tools.iter().next().is_none() => {
+                return Err(Error::Input("a tool call is required, and there are no tools".into()));
+            }
+            _ => {}
+        }
+        let specs: Vec<_> = tools.iter().map(|tool| tool.spec.clone()).collect();
+        Ok(Self {
+            grammars: CallGrammars::new(
+                model,
+                &specs,
+                tools.rules(),
+                options.answer_schema.as_ref(),
+                options.parallel_calls,
+            )?,
+            prompt: Prompt::new(model, specs, options.system.clone())?,
+            session: model.session()?,
+            sampler: Sampler::new(options.temperature, options.seed)?,
+            model: model.clone(),
+            tools,
+            options,
+            messages: Vec::new(),
+            first_visible: 0,
+        })
+    }
+
+    /// Answers a question, and passes each event to `watch` as it happens. After an error the
+    /// conversation is as it was before the question.
+    pub fn ask(&mut self, question: &str, watch: impl FnMut(Event)) -> Result<Answer> {
+        if question.trim().is_empty() {
+            return Err(Error::Input("the question is empty".into()));
+        }
+        self.extend(Some(Message::user(question)), watch)
+    }
+
+    /// Goes on after [`Finish::ToolCalls`], given one output for each pending call, in order.
+    pub fn submit(&mut self, outputs: Vec<ToolOutput>, watch: impl FnMut(Event)) -> Result<Answer> {
+        self.extend(Some(Message::Results { outputs }), watch)
+    }
+
+    /// Replies to the conversation as it stands, which must end in a question or in results.
+    pub fn reply(&mut self, watch: impl FnMut(Event)) -> Result<Answer> {
+        self.extend(None, watch)
+    }
+
+    fn extend(&mut self, message: Option<Message>, mut watch: impl FnMut(Event)) -> Result<Answer> {
+        let before = (self.messages.len(), self.first_visible);
+        self.messages.extend(message);
+        let answer = check_order(&self.messages).and_then(|()| turn::run(self, &mut watch));
+        if answer.is_err() {
+            self.messages.truncate(before.0);
+            self.first_visible = before.1;
+        }
+        answer
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Replaces the conversation. Whatever the cache holds of the new one is kept.
+    pub fn set_messages(&mut self, messages: Vec<Message>) -> Result<()> {
+        check_order(&messages)?;
+        (self.messages, self.first_visible) = (messages, 0);
+        Ok(())
+    }
+
+    /// Forgets the last question and all that came of it, and returns the question.
+    pub fn undo(&mut self) -> Option<String> {
+        let start = self.messages.iter().rposition(|message| message.question().is_some())?;
+        self.first_visible = if self.first_visible < start { self.first_visible } else { 0 };
+        self.messages.split_off(start)[0].question().map(String::from)
+    }
+
+    /// The sequence as the model has it.
+    pub fn tokens(&self) -> &[u32] {
+        self.session.tokens()
+    }
+
+    /// The messages from the last question on.
+    fn current(&self) -> &[Message] {
+        &self.messages[self.messages.iter().rposition(|message| message.question().is_some()).unwrap_or(0)..]
+    }
+}
+
+/// Every reply with calls is followed by as many results, unless it is the last message.
+fn check_order(messages: &[Message]) -> Result<()> {
+    let mut pending = 0;
+    for (number, message) in (1..).zip(messages) {
+        let given = message.outputs().len();
+        if given != pending || given == 0 && matches!(message, Message::Results { .. }) {
+            return Err(Error::Input(format!(
+                "message {number} has {given} result(s) for the {pending} call(s) before it"
+            )));
+        }
+        pending = message.calls().len();
+    }
+    Ok(())
+}

@@ -1,0 +1,16 @@
+//! Conversations as a model reads and writes them: its template, its call format and its replies.
+
+mod array_dialect;
+mod dialect;
+mod gate;
+mod json;
+mod model;
+mod prompt;
+mod reply;
+mod template;
+
+pub(crate) use dialect::CallGrammars;
+pub use model::{Device, Model, ModelOptions};
+pub(crate) use prompt::Prompt;
+pub(crate) use reply::{Calling, Decoded, Decoder, Piece};
+pub(crate) use template::Rendered;

@@ -1,0 +1,226 @@
+//! Decodes one reply. Text runs free; from the moment a call opens, a grammar chooses with the model.
+
+use super::Model;
+use super::dialect::CallGrammars;
+use super::gate::{Gate, Opened, whole_characters};
+use crate::decode::{Constraint, Drafter, Sampler, Session};
+use crate::message::{Call, Reply, ToolChoice};
+use crate::{Cancel, Result};
+
+/// A part of a reply, as soon as it is certain.
+pub(crate) enum Piece<'a> {
+    Thinking(&'a str),
+    Text(&'a str),
+    CallStarted { index: usize, id: &'a str, name: &'a str },
+    Arguments { index: usize, fragment: &'a str },
+}
+
+/// What the reply may do about tools.
+pub(crate) struct Calling<'a> {
+    pub grammars: &'a mut CallGrammars,
+    pub choice: &'a ToolChoice,
+    /// The number in the id of its first call.
+    pub first_id: usize,
+}
+
+pub(crate) struct Decoded {
+    pub reply: Reply,
+    /// How many tokens were written.
+    pub length: usize,
+    /// The tokens ran out before the reply ended. Its calls are dropped.
+    pub cut: bool,
+}
+
+/// The part of a reply that is under a grammar.
+struct Bound {
+    constraint: Constraint,
+    /// In the grammar's spelling, from the opener on.
+    text: Vec<u8>,
+    /// The index of the token that it starts in.
+    token: usize,
+    /// For each call, how many bytes of its arguments have been sent on.
+    sent: Vec<usize>,
+}
+
+pub(crate) struct Decoder<'a> {
+    pub model: &'a Model,
+    pub session: &'a mut Session,
+    pub sampler: &'a mut Sampler,
+    pub calling: Calling<'a>,
+    pub max_tokens: usize,
+    /// `None` checks no drafts.
+    pub drafter: Option<Drafter>,
+    pub cancel: &'a Cancel,
+    pub send: &'a mut dyn FnMut(Piece),
+}
+
+/// All that changes with each token.
+#[derive(Default)]
+struct State {
+    start: usize,
+    gate: Gate,
+    bound: Option<Bound>,
+    /// Places and the tokens that may not stand there, because they began an unwanted call.
+    banned: Vec<(usize, u32)>,
+}
+
+impl Decoder<'_> {
+    pub fn run(mut self) -> Result<Decoded> {
+        let mut state = State { start: self.session.tokens().len(), ..State::default() };
+        if self.calling.grammars.binds_at_once(self.calling.choice) {
+            self.bind(&mut state, Opened { text: Vec::new(), token: 0 })?;
+        }
+        // Undone tokens count too, or a model that only wants to call would never stop.
+        let mut allowance = self.max_tokens;
+        let cut = loop {
+            // A model may open a list of calls and leave it empty. Then it has to answer in words.
+            let is_empty = |bound: &mut Bound| {
+                bound.sent.is_empty() && !bound.is_answer(self.calling.grammars, self.calling.choice)
+            };
+            if let Some(bound) = state.bound.take_if(|bound| bound.constraint.is_finished() && is_empty(bound)) {
+                self.undo(&mut state, bound.token);
+            }
+            if state.bound.as_ref().is_some_and(|bound| bound.constraint.is_finished()) {
+                break false;
+            }
+            let room = allowance.min(self.session.room());
+            if room == 0 {
+                break true;
+            }
+            let mut tokens = state.bound.as_mut().map(|bound| bound.constraint.forced()).unwrap_or_default();
+            if tokens.is_empty() {
+                tokens.push(self.sample(&mut state)?);
+            }
+            if !self.model.tokenizer().is_text(tokens[0]) {
+                break false;
+            }
+            for &token in tokens.iter().take(room) {
+                self.accept(&mut state, token)?;
+                allowance -= 1;
+            }
+        };
+        self.finish(state, cut)
+    }
+
+    fn sample(&mut self, state: &mut State) -> Result<u32> {
+        self.cancel.check()?;
+        let (tokenizer, place) = (self.model.tokenizer(), self.session.tokens().len());
+        let mut constraint = state.bound.as_mut().map(|bound| &mut bound.constraint);
+        let drafter = self.drafter.map(|drafter| Drafter { copying: drafter.copying || constraint.is_some() });
+        let draft = |tokens: &[u32]| {
+            let guess = drafter.map_or(&[][..], |drafter| drafter.draft(tokens));
+            let mut guess: Vec<_> = guess.iter().copied().take_while(|&token| tokenizer.is_text(token)).collect();
+            guess.truncate(constraint.as_mut().map_or(usize::MAX, |constraint| constraint.allows(&guess).unwrap_or(0)));
+            guess
+        };
+        let logits = self.session.logits(draft, self.cancel)?;
+        for (_, token) in state.banned.iter().filter(|(at, _)| *at == place) {
+            logits[*token as usize] = f32::NEG_INFINITY;
+        }
+        self.sampler.sample(logits, constraint)
+    }
+
+    fn accept(&mut self, state: &mut State, token: u32) -> Result<()> {
+        self.session.append(token);
+        let bytes = self.model.tokenizer().bytes(token);
+        if let Some(bound) = &mut state.bound {
+            bound.constraint.advance(&[token])?;
+            bound.text.extend(bytes);
+            self.send_bound(state, bytes);
+            return Ok(());
+        }
+        state.gate.push(bytes);
+        match state.gate.scan(&self.calling.grammars.openers) {
+            None => send_released(self.send, state.gate.release_certain()),
+            Some(opened) if *self.calling.choice == ToolChoice::None => self.undo(state, opened.token),
+            Some(opened) => self.bind(state, opened)?,
+        }
+        Ok(())
+    }
+
+    /// The grammar reads the opener in its own spelling, while the session keeps the model's.
+    fn bind(&mut self, state: &mut State, Opened { mut text, token }: Opened) -> Result<()> {
+        let mut constraint = self.calling.grammars.constraint(self.calling.choice)?;
+        text.truncate(constraint.advance(&self.model.tokenizer().encode_bytes(&text))?);
+        state.bound = Some(Bound { constraint, text, token, sent: Vec::new() });
+        self.send_bound(state, &[]);
+        Ok(())
+    }
+
+    /// Goes back to before the reply's token `token`, and makes the model say something else there.
+    fn undo(&mut self, state: &mut State, token: usize) {
+        let place = state.start + token;
+        state.banned.push((place, self.session.tokens()[place]));
+        self.session.rewind(place);
+        state.gate.rewind(token);
+    }
+
+    fn id(&self, index: usize) -> String {
+        format!("call_{}", self.calling.first_id + index)
+    }
+
+    fn send_bound(&mut self, State { gate, bound, .. }: &mut State, new: &[u8]) {
+        let Some(bound) = bound else { return };
+        if bound.is_answer(self.calling.grammars, self.calling.choice) {
+            gate.push(new);
+            return send_released(self.send, gate.release_all());
+        }
+        let text = String::from_utf8_lossy(whole_characters(&bound.text));
+        for (index, call) in self.model.dialect().parse(&text).into_iter().enumerate() {
+            if index == bound.sent.len() {
+                send_released(self.send, gate.release_before_opener());
+                let id = self.id(index);
+                (self.send)(Piece::CallStarted { index, id: &id, name: call.name });
+                bound.sent.push(0);
+            }
+            let fragment = &call.arguments[std::mem::replace(&mut bound.sent[index], call.arguments.len())..];
+            if !fragment.is_empty() {
+                (self.send)(Piece::Arguments { index, fragment });
+            }
+        }
+    }
+
+    fn finish(self, State { start, mut gate, bound, .. }: State, cut: bool) -> Result<Decoded> {
+        let written = &self.session.tokens()[start..];
+        let (mut calls, mut tokens) = (Vec::new(), Some(written.to_vec()));
+        match bound.filter(|bound| !bound.is_answer(self.calling.grammars, self.calling.choice)) {
+            None => send_released(self.send, gate.release_all()),
+            Some(bound) => {
+                send_released(self.send, gate.release_before_opener());
+                let text = String::from_utf8_lossy(&bound.text);
+                // Half a call must not stay in the history, for the model to imitate.
+                tokens.take_if(|_| cut);
+                for (index, call) in self.model.dialect().parse(&text).into_iter().enumerate().filter(|_| !cut) {
+                    // A number too large for a float is the one thing that the grammar lets through
+                    // and the parser does not. As a string, it fails the check before the tool runs.
+                    let as_text =
+                        |_| Call { id: self.id(index), name: call.name.into(), arguments: call.arguments.into() };
+                    calls.push(Call::parse(self.id(index), call.name, call.arguments).unwrap_or_else(as_text));
+                }
+            }
+        }
+        Ok(Decoded {
+            reply: Reply { thinking: gate.thinking, text: gate.text, calls, tokens },
+            length: written.len(),
+            cut,
+        })
+    }
+}
+
+impl Bound {
+    /// Whether this is an answer in a schema, and not calls.
+    fn is_answer(&self, grammars: &CallGrammars, choice: &ToolChoice) -> bool {
+        let opens_call =
+            |first| grammars.openers.iter().any(|opener| !opener.bare && opener.canonical.as_bytes()[0] == first);
+        grammars.binds_at_once(choice) && self.text.first().is_some_and(|&first| !opens_call(first))
+    }
+}
+
+fn send_released(send: &mut dyn FnMut(Piece), [thinking, text]: [&str; 2]) {
+    if !thinking.is_empty() {
+        send(Piece::Thinking(thinking));
+    }
+    if !text.is_empty() {
+        send(Piece::Text(text));
+    }
+}

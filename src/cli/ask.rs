@@ -1,0 +1,113 @@
+//! `ruki ask`, and the setting up that it shares with `ruki chat`.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::args::AgentArgs;
+use super::terminal::{is_interactive, print_json, tell, tell_line};
+use super::view::View;
+use crate::app::App;
+use crate::message::Call;
+use crate::tools::Toolbox;
+use crate::{Agent, Answer, Error, Model, Options, Result};
+
+/// All that an agent is made from.
+pub struct Setup {
+    pub model: Model,
+    pub tools: Toolbox,
+    pub options: Options,
+}
+
+impl Setup {
+    pub fn new(app: &App, args: &AgentArgs) -> Result<Self> {
+        let archive = if args.no_tools && args.kb.folders.is_empty() { None } else { app.archive(&args.kb.folders)? };
+        let model_options = args.model.options(&app.progress);
+        let path = app.model_file(args.model.name.as_deref(), args.model.offline, &model_options)?;
+        let tools = || {
+            let (tools, problems) = app.toolbox(archive.as_ref());
+            problems.iter().for_each(|problem| tell_line(format!("warning: {problem}")));
+            let skipped = archive.as_ref().map(|archive| archive.refresh(&app.cancel)).transpose()?;
+            if let Some(count @ 1..) = skipped.map(|archive| archive.contents().skipped.len()) {
+                tell_line(format!("note: {count} file(s) in the archive cannot be read; `ruki index` lists them"));
+            }
+            Ok::<_, Error>(tools)
+        };
+        let (model, tools) = std::thread::scope(|scope| {
+            let tools = scope.spawn(|| if args.no_tools { Ok(Toolbox::default()) } else { tools() });
+            let model = Model::load(path, &model_options).inspect_err(|_| app.cancel.cancel());
+            (model, tools.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (model, tools, defaults) = (model?, tools?, Options::default());
+        if let Some(name) = args.allow.iter().find(|name| tools.get(name).is_none()) {
+            return Err(tools.unknown(name));
+        }
+        let allowed = [&args.allow[..], &app.config.allow].concat();
+        let options = Options {
+            system: args.system.clone().or(app.config.system.clone()),
+            tool_choice: args.tool_choice.as_str().into(),
+            approve: Arc::new(move |call| allowed.contains(&call.name) || ask_approval(call)),
+            max_tokens: args.model.max_tokens.into(),
+            max_rounds: app.config.max_rounds.unwrap_or(defaults.max_rounds),
+            max_result_tokens: app.config.max_result_tokens.unwrap_or(defaults.max_result_tokens),
+            temperature: args.model.temperature,
+            seed: args.model.seed.unwrap_or_else(rand::random),
+            drafts: !args.no_drafts,
+            cancel: app.cancel.clone(),
+            ..defaults
+        };
+        Ok(Self { model, tools, options })
+    }
+
+    pub fn agent(&self) -> Result<Agent> {
+        Agent::new(&self.model, self.tools.clone(), self.options.clone())
+    }
+}
+
+fn ask_approval(call: &Call) -> bool {
+    if !is_interactive() {
+        tell_line(format!(
+            "note: {0} was refused, since there is no terminal to ask on; pass --allow {0} to let it run",
+            call.name
+        ));
+        return false;
+    }
+    tell(&format!("Run {} with {}?\n", call.name, call.arguments));
+    // The line editor, so that Ctrl-C is a refusal and does not wait for Enter.
+    let config = rustyline::Config::builder().behavior(rustyline::Behavior::PreferTerm).build();
+    let reply = rustyline::DefaultEditor::with_config(config).and_then(|mut editor| editor.readline("[y/N] "));
+    if matches!(reply, Err(rustyline::error::ReadlineError::Interrupted)) {
+        super::interrupt::raise();
+    }
+    reply.is_ok_and(|reply| ["y", "yes", "д", "да"].contains(&reply.trim().to_lowercase().as_str()))
+}
+
+/// Runs one turn through `view`.
+pub fn answer(agent: &mut Agent, question: &str, view: &mut View) -> Result<Answer> {
+    let answer = agent.ask(question, |event| view.show(event));
+    view.end_line();
+    std::mem::replace(&mut view.written, Ok(())).and(answer)
+}
+
+pub fn run(app: &App, question: String, args: &AgentArgs, json: bool, start: Instant) -> Result<()> {
+    let question = match question.as_str() {
+        "-" => std::io::read_to_string(std::io::stdin()).map_err(Error::io("cannot read the question"))?,
+        _ => question,
+    };
+    if question.trim().is_empty() {
+        return Err(Error::Input("the question is empty".into()));
+    }
+    let mut agent = Setup::new(app, args)?.agent()?;
+    let (load_s, mut view) = (start.elapsed().as_secs_f64(), View::new(!json, args.trace, &app.cancel));
+    let answer = answer(&mut agent, question.trim(), &mut view)?;
+    if !json {
+        return view.conclude(&answer);
+    }
+    // The command's times count from the start of the process.
+    let (mut report, timings) = (json!(answer), answer.timings);
+    report["timings"] = json!({
+        "load_s": load_s, "first_token_s": load_s + timings.first_token_s, "tools_s": timings.tools_s, "total_s": load_s + timings.total_s,
+    });
+    print_json(&report)
+}

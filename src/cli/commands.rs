@@ -1,0 +1,175 @@
+//! The commands that hold no conversation.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use indicatif::DecimalBytes;
+use serde_json::json;
+
+use super::args::{BenchArgs, Kb, ToolsCommand};
+use super::terminal::{print_json, print_line, tell_line};
+use crate::app::App;
+use crate::archive::{self, Snapshot};
+use crate::bench::{self, Plan, Spread};
+use crate::hub::catalogue;
+use crate::message::Call;
+use crate::tools::Context;
+use crate::weights::Gguf;
+use crate::{Error, Model, ModelOptions, Result, store};
+
+fn snapshot(app: &App, kb: &Kb) -> Result<Snapshot> {
+    let none = || Error::Input("there is no archive; name a folder with --kb DIR, or in the config file".into());
+    app.archive(&kb.folders)?.ok_or_else(none)?.refresh(&app.cancel)
+}
+
+pub fn search(app: &App, query: &str, limit: usize, kb: &Kb, json: bool) -> Result<()> {
+    if query.trim().is_empty() {
+        return Err(Error::Input("the query is empty".into()));
+    }
+    let found = snapshot(app, kb)?.search(query, limit)?;
+    if json {
+        return print_json(&found);
+    }
+    found.hits.iter().try_for_each(|hit| print_line(format!("{}\n{}\n", hit.source(), hit.text)))?;
+    print_line(format!("{} of {} matching passage(s).", found.hits.len(), found.total))
+}
+
+pub fn index(app: &App, kb: &Kb, json: bool) -> Result<()> {
+    let contents = snapshot(app, kb)?.contents();
+    if json {
+        return print_json(&contents);
+    }
+    contents.skipped.iter().try_for_each(|file| print_line(format!("Skipped {}: {}", file.path, file.reason)))?;
+    print_line(format!("{} file(s) indexed, {} skipped.", contents.files, contents.skipped.len()))
+}
+
+pub fn forget(folders: &[PathBuf], chats: &[String]) -> Result<()> {
+    for folder in folders {
+        let removed = store::cache_folder().map_or(Ok(0), |cache| archive::forget(folder, &cache))?;
+        print_line(format!("Removed {removed} index(es) of {}.", folder.display()))?;
+    }
+    for name in chats {
+        store::remove(&super::chat::path(name)?).map_err(Error::io(format!("cannot remove the chat {name}")))?;
+        print_line(format!("Removed the chat {name}."))?;
+    }
+    Ok(())
+}
+
+pub fn tools(app: &App, command: Option<ToolsCommand>, kb: &Kb, json: bool) -> Result<()> {
+    let (tools, problems) = app.toolbox(app.archive(&kb.folders)?.as_ref());
+    problems.iter().for_each(|problem| tell_line(format!("warning: {problem}")));
+    if let Some(ToolsCommand::Call { name, arguments }) = command {
+        // The user has typed the call, which is approval enough.
+        let Call { name, arguments, .. } = Call::parse("", name, &arguments)?;
+        let output = tools.call(&name, &arguments, &Context::default());
+        if json {
+            print_json(
+                &json!({"name": name, "arguments": arguments, "result": output.text, "error": output.error, "sources": output.sources}),
+            )?;
+        } else if !output.error {
+            print_line(&output.text)?;
+            output.sources.iter().try_for_each(|source| print_line(format!("Source: {source}")))?;
+        }
+        return if output.error { Err(Error::Input(output.text)) } else { Ok(()) };
+    }
+    let mut listed = Vec::new();
+    for tool in tools.iter() {
+        let (spec, unenforced) = (&tool.spec, tools.unenforced(&tool.spec.name));
+        let asks = tool.needs_approval() && !app.config.allow.contains(&spec.name);
+        listed.push(json!({"name": spec.name, "description": spec.description, "parameters": spec.parameters, "asks": asks, "unenforced": unenforced}));
+        if !json {
+            let names: Vec<_> =
+                spec.parameters["properties"].as_object().into_iter().flat_map(|all| all.keys().cloned()).collect();
+            let note = if asks { "  [asks before it runs]" } else { "" };
+            print_line(format!(
+                "{}({}){note}\n    {}",
+                spec.name,
+                names.join(", "),
+                spec.description.lines().next().unwrap_or_default()
+            ))?;
+            unenforced.iter().try_for_each(|part| print_line(format!("    Checked only after decoding: {part}")))?;
+        }
+    }
+    if json {
+        print_json(&json!({"tools": listed, "problems": Vec::from_iter(problems.iter().map(Error::to_string))}))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn pull(app: &App, name: &str) -> Result<()> {
+    let options =
+        ModelOptions { cache: store::cache_folder(), progress: app.progress.clone(), ..ModelOptions::default() };
+    let path = app.model_file(Some(name), false, &options)?;
+    // Loading proves that it runs, and packs it for the first question.
+    Model::load(&path, &options)?;
+    print_line(path.display())
+}
+
+pub fn models(app: &App, json: bool) -> Result<()> {
+    let (hub, mut listed) = (app.hub(true, 1)?, Vec::new());
+    for entry in catalogue() {
+        let (path, mut row) = (hub.on_disk(entry), json!(entry));
+        (row["on_disk"], row["path"]) =
+            (path.is_some().into(), json!(path.as_ref().map(|path| path.to_string_lossy())));
+        listed.push(row);
+        if !json {
+            let (size, state) = (DecimalBytes(entry.bytes).to_string(), if path.is_some() { "on disk" } else { "-" });
+            print_line(format!(
+                "{:<14}{size:>10}  {state:<9}{:<12}{:<9}{}",
+                entry.name, entry.licence, entry.languages, entry.description
+            ))?;
+        }
+    }
+    if json { print_json(&json!({"models": listed})) } else { Ok(()) }
+}
+
+pub fn bench(app: &App, args: &BenchArgs) -> Result<()> {
+    let text =
+        args.perplexity.as_ref().map(|path| std::fs::read_to_string(path).map_err(Error::reading(path))).transpose()?;
+    let options = args.model.options(&app.progress);
+    let path = app.model_file(args.model.name.as_deref(), args.model.offline, &options)?;
+    let start = Instant::now();
+    let model = Model::load(&path, &options)?;
+    let load_s = start.elapsed().as_secs_f64();
+    let BenchArgs { prompt, generate, depth, runs, .. } = *args;
+    let (mut report, summary) = match text {
+        Some(text) => {
+            let (perplexity, scored) = bench::perplexity(&model, &text, &app.cancel)?;
+            (
+                json!({"perplexity": perplexity, "scored_tokens": scored}),
+                format!("perplexity  {perplexity:.4} over {scored} tokens"),
+            )
+        }
+        None => {
+            let [prefill, decode] = bench::rates(&model, Plan { prompt, generate, depth, runs }, &app.cancel)?;
+            let line = |Spread { min, median, max }, count| {
+                format!("{median:.1} tokens/s ({min:.1} to {max:.1}); {count} tokens at depth {depth}")
+            };
+            let report = json!({
+                "prefill_tps": prefill.median, "decode_tps": decode.median, "prefill_spread": prefill, "decode_spread": decode,
+                "prompt": prompt, "gen": generate, "depth": depth, "runs": runs,
+            });
+            (report, format!("prefill     {}\ndecode      {}", line(prefill, prompt), line(decode, generate)))
+        }
+    };
+    let (peak, cpu, kernels, threads) = (bench::peak_rss_mb(), bench::cpu_name(), model.kernels(), options.threads());
+    let types: Vec<_> =
+        Gguf::open(&path)?.bytes_by_type().iter().map(|(dtype, _)| format!("{dtype:?}").replace('K', "_K")).collect();
+    let (types, sha256) = (types.join("+"), store::sha256(&path).map_err(Error::reading(&path))?);
+    if args.output.json {
+        let setting = json!({
+            "load_s": load_s, "peak_rss_mb": peak, "kernels": kernels, "threads": threads, "cpu": cpu,
+            "model": path.to_string_lossy(), "model_type": types, "model_sha256": sha256,
+        });
+        setting.as_object().into_iter().flatten().for_each(|(key, value)| report[key] = value.clone());
+        return print_json(&report);
+    }
+    let (peak, cpu) =
+        (peak.map_or("unknown".into(), |peak| format!("{peak} MiB")), cpu.unwrap_or(std::env::consts::ARCH.into()));
+    print_line(format!(
+        "{summary}\nload        {load_s:.3} s; peak memory {peak}\nkernels     {kernels}, {threads} thread(s), {cpu}\n\
+         model       {} ({types})\nsha256      {sha256}",
+        path.display()
+    ))
+}

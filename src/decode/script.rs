@@ -1,0 +1,106 @@
+//! A model that says what it is told to, for tests that must not depend on weights.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::Sequence;
+use crate::model::random::CHATML_MARKERS;
+use crate::process::lock;
+use crate::tokenizer::Tokenizer;
+use crate::{Cancel, Result};
+
+type Respond = dyn Fn(&str) -> Vec<Vec<u8>> + Send + Sync;
+
+/// What a scripted model would write. It goes through the same template, grammar and session as a
+/// real one, a byte to a token. Where the grammar leads it off its script, it ends as soon as it can.
+#[derive(Clone)]
+pub struct Script {
+    respond: Arc<Respond>,
+    pieces: Vec<Vec<u8>>,
+}
+
+impl Script {
+    /// Each new prompt gets the next reply, and after the last, an empty one.
+    pub fn new(replies: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
+        let replies: Vec<Vec<u8>> = replies.into_iter().map(Into::into).collect();
+        let turns = Mutex::new(HashMap::new());
+        Self::from_fn(move |prompt| {
+            let mut turns = lock(&turns);
+            let next = turns.len();
+            Vec::from_iter(replies.get(*turns.entry(prompt.to_owned()).or_insert(next)).cloned())
+        })
+    }
+
+    /// `respond` is given the whole prompt, and returns the replies it would like, best first.
+    pub fn from_fn<R: Into<Vec<u8>>>(respond: impl Fn(&str) -> Vec<R> + Send + Sync + 'static) -> Self {
+        let respond = move |prompt: &str| respond(prompt).into_iter().map(Into::into).collect();
+        Self { respond: Arc::new(respond), pieces: Vec::new() }
+    }
+
+    /// Adds tokens of several bytes, which the model uses wherever they fit its reply.
+    pub fn with_tokens(mut self, pieces: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
+        self.pieces.extend(pieces.into_iter().map(Into::into).filter(|piece: &Vec<u8>| piece.len() > 1));
+        self
+    }
+
+    pub(crate) fn tokenizer(&self) -> Tokenizer {
+        Tokenizer::bytewise(&self.pieces, &CHATML_MARKERS)
+    }
+
+    pub(crate) fn sequence(&self, tokenizer: Arc<Tokenizer>) -> Box<dyn Sequence> {
+        Box::new(Scripted { script: self.clone(), tokenizer, tokens: Vec::new(), replies: None })
+    }
+}
+
+struct Scripted {
+    script: Script,
+    tokenizer: Arc<Tokenizer>,
+    tokens: Vec<u32>,
+    /// The last prompt, and the replies to it.
+    replies: Option<(Vec<u32>, Vec<Vec<u8>>)>,
+}
+
+impl Scripted {
+    fn logits(&mut self, len: usize) -> Vec<f32> {
+        let (tokenizer, tokens) = (&self.tokenizer, &self.tokens[..len]);
+        let header =
+            tokens.iter().rposition(|&token| !tokenizer.is_text(token)).map_or(0, |at| at + "assistant\n".len() + 1);
+        let (prompt, written) = tokens.split_at(header.min(len));
+        self.replies.take_if(|(known, _)| known != prompt);
+        let respond = || (prompt.to_vec(), (self.script.respond)(&tokenizer.decode(prompt)));
+        let (_, replies) = self.replies.get_or_insert_with(respond);
+        let written: Vec<u8> = written.iter().flat_map(|&token| tokenizer.bytes(token)).copied().collect();
+
+        let mut logits = vec![0.0; tokenizer.vocab_size()];
+        for (rank, closer) in tokenizer.encode_bytes(b"\"]}").into_iter().chain([tokenizer.eos]).enumerate() {
+            logits[closer as usize] = 20.0 * (rank + 1) as f32;
+        }
+        for (rank, reply) in replies.iter().enumerate().rev() {
+            let Some(rest) = reply.strip_prefix(&written[..]) else { continue };
+            for (token, logit) in (0..).zip(&mut logits) {
+                let bytes = tokenizer.bytes(token);
+                if if rest.is_empty() {
+                    token == tokenizer.eos
+                } else {
+                    tokenizer.is_text(token) && rest.starts_with(bytes)
+                } {
+                    *logit = 1000.0 * (replies.len() - rank) as f32 + bytes.len() as f32;
+                }
+            }
+        }
+        logits
+    }
+}
+
+impl Sequence for Scripted {
+    fn forward(&mut self, tokens: &[u32], wanted: usize, cancel: &Cancel) -> Result<Vec<Vec<f32>>> {
+        cancel.check()?;
+        self.tokens.extend(tokens);
+        Ok((self.tokens.len() + 1 - wanted..=self.tokens.len()).map(|len| self.logits(len)).collect())
+    }
+
+    fn rewind(&mut self, position: usize) -> usize {
+        self.tokens.truncate(position);
+        self.tokens.len()
+    }
+}

@@ -1,0 +1,43 @@
+//! The models that ruki knows by name.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Entry {
+    pub name: String,
+    pub description: String,
+    pub licence: String,
+    pub languages: String,
+    /// About the size of its GGUF file.
+    pub bytes: u64,
+    #[serde(skip_serializing)]
+    pub(super) gguf: Option<Published>,
+    #[serde(skip_serializing)]
+    pub(super) safetensors: Option<Floats>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Published {
+    pub repository: String,
+    pub file: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Floats {
+    pub repository: String,
+    /// Of `model.safetensors`.
+    pub sha256: Option<String>,
+}
+
+/// The first entry is the default.
+pub fn catalogue() -> &'static [Entry] {
+    #[derive(Deserialize)]
+    struct File {
+        model: Vec<Entry>,
+    }
+    static FILE: LazyLock<File> =
+        LazyLock::new(|| toml::from_str(include_str!("../../models/catalogue.toml")).expect("the catalogue is valid"));
+    &FILE.model
+}

@@ -1,0 +1,51 @@
+//! Numbers as people write them: `1,284.50`, `1284.5` and `1 284,50` are one.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Digits with their separators. A space joins only whole groups of three.
+static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("[0-9]{1,3}(?:[ \u{a0}\u{202f}\u{2009}'][0-9]{3})+(?:[.,][0-9]+)?(?-u:\\b)|[0-9]+(?:[.,][0-9]+)*")
+        .expect("a constant")
+});
+
+pub(crate) struct Number {
+    pub place: Range<usize>,
+    /// With a decimal point and no groups. `None` for digits that are no one number, such as a date.
+    pub plain: Option<String>,
+}
+
+pub(crate) fn find(text: &str) -> impl Iterator<Item = Number> {
+    WRITTEN.find_iter(text).map(|found| Number { place: found.range(), plain: read(found.as_str()) })
+}
+
+/// `1,284` is read as a thousand and more, and `1.284` as a fraction, as English has them.
+fn read(written: &str) -> Option<String> {
+    let parts: Vec<_> = written.split(|character: char| !character.is_ascii_digit()).collect();
+    let marks: Vec<_> = written.chars().filter(|character| !character.is_ascii_digit()).collect();
+    let are_groups = |parts: &[&str], marks: &[char]| {
+        let is_group = |(part, mark): (&&str, &char)| part.len() == 3 && *mark == marks[0];
+        marks.is_empty()
+            || parts[0].len() <= 3 && !parts[0].starts_with('0') && parts[1..].iter().zip(marks).all(is_group)
+    };
+    if marks != ['.'] && are_groups(&parts, &marks) {
+        return Some(parts.concat());
+    }
+    let ((fraction, whole), (point, marks)) = (parts.split_last()?, marks.split_last()?);
+    let is_fraction = matches!(point, '.' | ',') && !marks.contains(point) && are_groups(whole, marks);
+    is_fraction.then(|| format!("{}.{fraction}", whole.concat()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn separators_are_read_by_their_places() {
+        let text = "1,284.50; 1 284,50; 1.284,50; 1,5; 0,125; 1,284; 1.284; 1.284.000; 1234,567; 03.01.2027; 12 3456";
+        let read: Vec<_> = find(text).map(|number| number.plain.unwrap_or("?".into())).collect();
+        assert_eq!(read.join(" "), "1284.50 1284.50 1284.50 1.5 0.125 1284 1.284 1284000 1234.567 ? 12 3456");
+    }
+}

@@ -1,0 +1,117 @@
+//! Tools: what one is, how a call is checked, and the kinds that come with ruki.
+
+mod calculator;
+mod chess;
+mod clock;
+mod command;
+mod function;
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(feature = "archive")]
+mod person;
+#[cfg(feature = "archive")]
+mod search;
+mod toolbox;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use calculator::calculate;
+pub use chess::{analyze_chess_position, find_stockfish};
+pub use clock::get_time;
+pub use command::CommandTool;
+pub use function::IntoOutput;
+#[cfg(feature = "mcp")]
+pub use mcp::McpServer;
+#[cfg(feature = "archive")]
+pub use person::get_person_card;
+#[cfg(feature = "archive")]
+pub use search::search_archive;
+pub use toolbox::Toolbox;
+
+use crate::Cancel;
+use crate::message::{Example, ToolOutput, ToolSpec};
+
+/// What a tool knows of its call, besides the arguments.
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// The user's question, or nothing outside a conversation.
+    pub question: String,
+    pub now: jiff::ZonedDateTime,
+    /// Raised when nobody waits for the result any more.
+    pub cancel: Cancel,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self { question: String::new(), now: jiff::ZonedDateTime::now(), cancel: Cancel::default() }
+    }
+}
+
+type Run = dyn Fn(&Value, &Context) -> ToolOutput + Send + Sync;
+
+/// Something that a model can call. [`tool!`](crate::tool) makes one from a function.
+///
+/// A call needs approval unless its tool is both [read-only](Self::read_only) and [local](Self::local).
+#[derive(Clone)]
+pub struct Tool {
+    pub spec: ToolSpec,
+    pub(crate) read_only: bool,
+    pub(crate) local: bool,
+    pub(crate) max_uses: Option<usize>,
+    run: Arc<Run>,
+}
+
+impl Tool {
+    /// `run` gets only arguments that fit the schema.
+    pub fn new<R: IntoOutput>(spec: ToolSpec, run: impl Fn(&Value, &Context) -> R + Send + Sync + 'static) -> Self {
+        let run = Arc::new(move |arguments: &Value, context: &Context| run(arguments, context).into_output());
+        Self { spec, read_only: false, local: false, max_uses: None, run }
+    }
+
+    /// Declares that it changes nothing. Such calls run side by side.
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// Declares that it sends nothing off the machine.
+    pub fn local(self) -> Self {
+        Self { local: true, ..self }
+    }
+
+    /// The most calls for one question.
+    pub fn max_uses(self, uses: usize) -> Self {
+        Self { max_uses: Some(uses), ..self }
+    }
+
+    /// Shows the model a question that this tool answers.
+    pub fn example(mut self, question: impl Into<String>, arguments: Value) -> Self {
+        self.spec.examples.push(Example { question: question.into(), arguments });
+        self
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        !(self.read_only && self.local)
+    }
+
+    /// A panic is a failure like any other.
+    pub(crate) fn run(&self, arguments: &Value, context: &Context) -> ToolOutput {
+        let run = std::panic::AssertUnwindSafe(|| (self.run)(arguments, context));
+        std::panic::catch_unwind(run).unwrap_or_else(|_| ToolOutput::error(format!("{} crashed", self.spec.name)))
+    }
+}
+
+/// A built-in tool whose one argument is text.
+fn with_text_argument<R: IntoOutput>(
+    [name, argument, description]: [&'static str; 3],
+    examples: &[(&str, &str)],
+    run: impl Fn(&str, &Context) -> R + Send + Sync + 'static,
+) -> Tool {
+    let schema =
+        serde_json::json!({"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]});
+    let run =
+        move |arguments: &Value, context: &Context| run(arguments[argument].as_str().unwrap_or_default(), context);
+    let tool = Tool::new(ToolSpec::new(name, description, schema), run).read_only().local();
+    examples.iter().fold(tool, |tool, (question, value)| tool.example(*question, serde_json::json!({argument: value})))
+}
