@@ -9,14 +9,14 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Cpu {
-    /// The fastest that this CPU has.
+    /// The fastest that this CPU has, of those proven on real hardware.
     #[default]
     Auto,
     /// Intel's matrix tiles. Not built: asking for them is an error.
     Amx,
-    /// AVX-512 with VNNI.
+    /// AVX-512 with VNNI. Tested only in emulation.
     Avx512,
-    /// AVX2 with AVX-VNNI.
+    /// AVX2 with AVX-VNNI. Tested only in emulation.
     AvxVnni,
     /// AVX2 alone.
     Avx2,
@@ -27,6 +27,8 @@ pub enum Cpu {
 impl Cpu {
     /// The vector kernels, fastest first.
     pub const VECTOR: [Self; 3] = [Self::Avx512, Self::AvxVnni, Self::Avx2];
+    /// Those that have passed their tests on real hardware, fastest first. `Auto` takes no other.
+    const PROVEN: [Self; 1] = [Self::Avx2];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -43,13 +45,16 @@ impl Cpu {
 /// An instruction set that this CPU is known to have.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Isa {
-    Portable(Portable),
+    Portable(Portable<4>),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
     #[cfg(target_arch = "x86_64")]
     AvxVnni(AvxVnni),
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512),
+    /// The shape of AVX-512, for tests.
+    #[cfg(all(test, target_arch = "x86_64"))]
+    Emulated(Portable<16>),
 }
 
 impl Isa {
@@ -70,7 +75,7 @@ impl Isa {
     pub fn choose(wanted: Cpu) -> Result<(Self, Option<Cpu>)> {
         let with_name = |cpu| Self::detect(cpu).map(|isa| (isa, Some(cpu)));
         match wanted {
-            Cpu::Auto => Ok(Cpu::VECTOR.into_iter().find_map(with_name).unwrap_or((Self::Portable(Portable), None))),
+            Cpu::Auto => Ok(Cpu::PROVEN.into_iter().find_map(with_name).unwrap_or((Self::Portable(Portable), None))),
             Cpu::Amx => Err(Error::Input("ruki has no AMX kernels; use --cpu auto".into())),
             _ => with_name(wanted)
                 .ok_or_else(|| Error::Input(format!("this CPU lacks {}; use --cpu auto", wanted.name()))),
@@ -80,30 +85,18 @@ impl Isa {
 
 /// Runs `$kernel` with `$simd` bound to the vector operations of `$isa`.
 macro_rules! vectorized {
-    ($isa:expr, |$simd:ident| $kernel:expr) => {{
-        use $crate::kernels::isa::Isa;
-        use $crate::kernels::simd::Floats;
-        match $isa {
-            Isa::Portable($simd) => $simd.enter(
-                #[inline(always)]
-                || $kernel,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx2($simd) => $simd.enter(
-                #[inline(always)]
-                || $kernel,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Isa::AvxVnni($simd) => $simd.enter(
-                #[inline(always)]
-                || $kernel,
-            ),
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx512($simd) => $simd.enter(
-                #[inline(always)]
-                || $kernel,
-            ),
-        }
-    }};
+    ($isa:expr, |$simd:ident| $kernel:expr) => {
+        vectorized!($isa, $simd, $kernel, Portable if all(), Avx2 if target_arch = "x86_64",
+            AvxVnni if target_arch = "x86_64", Avx512 if target_arch = "x86_64",
+            Emulated if all(test, target_arch = "x86_64"))
+    };
+    ($isa:expr, $simd:ident, $kernel:expr, $($name:ident if $built:meta),*) => {
+        match $isa {$(
+            #[cfg($built)]
+            $crate::kernels::isa::Isa::$name($simd) => {
+                $crate::kernels::simd::Floats::enter($simd, #[inline(always)] || $kernel)
+            }
+        )*}
+    };
 }
 pub(super) use vectorized;

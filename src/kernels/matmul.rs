@@ -130,15 +130,17 @@ impl CpuKernels {
             sums.clear();
             sums.resize(matrices.len() * inputs.tokens, PanelSums::zeroed());
             for (matrix, out) in matrices.iter().zip(sums.chunks_exact_mut(inputs.tokens)) {
-                let (form, panel) = (matrix.shape.form, matrix.panel(panel));
+                let panel = matrix.panel(panel);
                 match self.isa {
-                    Isa::Portable(_) => super::scalar::multiply(form, panel, inputs, out),
+                    Isa::Portable(_) => super::scalar::multiply(panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx2(s) => super::x86::multiply::<_, 1, 2>(s, form, panel, inputs, out),
+                    Isa::Avx2(s) => super::x86::multiply::<_, 2, 2>(s, panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::AvxVnni(s) => super::x86::multiply::<_, 1, 2>(s, form, panel, inputs, out),
+                    Isa::AvxVnni(s) => super::x86::multiply::<_, 2, 2>(s, panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx512(s) => super::x86::multiply::<_, 2, 4>(s, form, panel, inputs, out),
+                    Isa::Avx512(s) => super::x86::multiply::<_, 1, 4>(s, panel, inputs, out),
+                    #[cfg(all(test, target_arch = "x86_64"))]
+                    Isa::Emulated(s) => super::x86::multiply::<_, 1, 4>(s, panel, inputs, out),
                 }
             }
             finish(sums);

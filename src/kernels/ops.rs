@@ -52,6 +52,12 @@ impl Backend {
         Ok(Self { device: Device::Cpu, kernels: Some(CpuKernels { isa, pool }), products })
     }
 
+    #[cfg(all(test, target_arch = "x86_64"))]
+    pub(super) fn emulated_avx512() -> Self {
+        let kernels = CpuKernels { isa: Isa::Emulated(super::simd::Portable), pool: Pool::new(2).unwrap() };
+        Self { device: Device::Cpu, kernels: Some(kernels), products: Some(Cpu::Avx512) }
+    }
+
     /// Only candle's own operations, on any device.
     pub fn candle(device: Device) -> Self {
         Self { device, kernels: None, products: None }

@@ -1,10 +1,13 @@
 //! The packed layout that every quantized type is brought to.
 //!
-//! A matrix is a run of *panels* of 64 rows. A panel is a run of *blocks* of 256 columns, and a
-//! block is four *tiles* of 16 rows. A tile is made of [`Line`]s that hold four bytes of each of
-//! its rows, so a vector lane is a row and no kernel needs a horizontal sum. Missing rows and
-//! columns are zeros. In a tile come one line of float scales, the lines of integer scales, and
-//! for each *span* of 32 columns as many lines as a weight has bits.
+//! A matrix is cut into *panels* of 64 rows, a panel into *blocks* of 256 columns, and a block into
+//! four *tiles* of 16 rows. A tile is made of [`Line`]s that hold four bytes of each of its rows,
+//! so a vector lane is a row and no kernel needs a horizontal sum. Missing rows and columns are
+//! zeros. In a tile come one line of float scales, the lines of integer scales, and for each
+//! *span* of 32 columns as many lines as a weight has bits.
+//!
+//! The first tiles of all blocks are stored first, then the second ones, and so on. A thread thus
+//! reads four distant streams at once, which memory serves about a fifth faster than one.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +20,7 @@ use memmap2::Mmap;
 use super::ggml;
 
 /// Raise this with any change to the layout: stored copies are keyed by it.
-pub const LAYOUT_VERSION: u32 = 1;
+pub const LAYOUT_VERSION: u32 = 2;
 
 pub(super) const BLOCK: usize = 256;
 pub(super) const SPANS: usize = 8;
@@ -29,6 +32,37 @@ pub(super) const PANEL_ROWS: usize = TILE_ROWS * PANEL_TILES;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Line(pub [u32; TILE_ROWS]);
+
+/// The tiles of one block.
+pub(super) type Block<'a> = [&'a [Line]; PANEL_TILES];
+
+#[derive(Clone, Copy)]
+pub(super) struct Panel<'a> {
+    pub form: Form,
+    /// Each is one tile of every block.
+    strips: [&'a [Line]; PANEL_TILES],
+}
+
+impl<'a> Panel<'a> {
+    #[inline(always)]
+    pub fn blocks(self) -> usize {
+        self.strips[0].len() / self.form.tile_lines()
+    }
+
+    #[inline(always)]
+    pub fn block(self, index: usize) -> Block<'a> {
+        let [a, b, c, d] = self.strips;
+        let (start, end) = (index * self.form.tile_lines(), (index + 1) * self.form.tile_lines());
+        [&a[start..end], &b[start..end], &c[start..end], &d[start..end]]
+    }
+
+    /// The same panel, for code that is compiled with `form` a constant.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn as_form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+}
 
 /// How a block stores its integer scales.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,8 +199,8 @@ impl RowBlock {
     }
 
     /// Reads row `row` of one block of a panel.
-    pub fn read(form: Form, block: &[Line], row: usize) -> Self {
-        let tile = &block[row / TILE_ROWS * form.tile_lines()..];
+    pub fn read(form: Form, block: Block, row: usize) -> Self {
+        let tile = block[row / TILE_ROWS];
         let word = |line: usize| tile[line].0[row % TILE_ROWS];
         let six = |line: usize| unpack_six([word(line), word(line + 1), word(line + 2)]);
         let mut this = Self { scale: f32::from_bits(word(0)), ..Self::zeroed() };
@@ -224,12 +258,12 @@ impl PackedShape {
         self.rows.div_ceil(PANEL_ROWS)
     }
 
-    fn panel_lines(&self) -> usize {
-        self.columns.div_ceil(BLOCK) * PANEL_TILES * self.form.tile_lines()
+    fn strip_lines(&self) -> usize {
+        self.columns.div_ceil(BLOCK) * self.form.tile_lines()
     }
 
     pub fn bytes(&self) -> usize {
-        self.panels() * self.panel_lines() * size_of::<Line>()
+        self.panels() * PANEL_TILES * self.strip_lines() * size_of::<Line>()
     }
 
     /// Packs the matrix `source`, as a GGUF file holds it, into `target`: zeroed, aligned to
@@ -237,13 +271,11 @@ impl PackedShape {
     pub fn pack(&self, pool: &super::Pool, source: &[u8], target: &mut [u8]) {
         let bytes_of = |weights: usize| weights / self.dtype.block_size() * self.dtype.type_size();
         let (row_bytes, tile_lines) = (bytes_of(self.columns), self.form.tile_lines());
-        pool.for_each_chunk(bytemuck::cast_slice_mut(target), self.panel_lines(), |index, panel| {
-            let rows = source.chunks_exact(row_bytes).skip(index * PANEL_ROWS).take(PANEL_ROWS);
-            for (row, data) in rows.enumerate() {
-                let blocks = panel.chunks_exact_mut(PANEL_TILES * tile_lines);
-                for (data, block) in data.chunks(bytes_of(BLOCK)).zip(blocks) {
-                    let tile = &mut block[row / TILE_ROWS * tile_lines..];
-                    ggml::read_block(self.form, data).write(self.form, tile, row % TILE_ROWS);
+        pool.for_each_chunk(bytemuck::cast_slice_mut(target), self.strip_lines(), |index, strip| {
+            let first_row = index % self.panels() * PANEL_ROWS + index / self.panels() * TILE_ROWS;
+            for (lane, row) in source.chunks_exact(row_bytes).skip(first_row).take(TILE_ROWS).enumerate() {
+                for (data, tile) in row.chunks(bytes_of(BLOCK)).zip(strip.chunks_exact_mut(tile_lines)) {
+                    ggml::read_block(self.form, data).write(self.form, tile, lane);
                 }
             }
         });
@@ -264,16 +296,16 @@ impl PackedMatrix {
         Self { shape, mapping, range: offset..offset + shape.bytes() }
     }
 
-    pub(super) fn panel(&self, index: usize) -> &[Line] {
-        let lines = self.shape.panel_lines();
-        &bytemuck::cast_slice(&self.mapping[self.range.clone()])[index * lines..][..lines]
+    pub(super) fn panel(&self, index: usize) -> Panel<'_> {
+        let (all, lines) = (bytemuck::cast_slice(&self.mapping[self.range.clone()]), self.shape.strip_lines());
+        let strips = std::array::from_fn(|tile| &all[(tile * self.shape.panels() + index) * lines..][..lines]);
+        Panel { form: self.shape.form, strips }
     }
 
     pub(super) fn dequantize_row(&self, row: usize, out: &mut [f32]) {
-        let form = self.shape.form;
-        let blocks = self.panel(row / PANEL_ROWS).chunks_exact(PANEL_TILES * form.tile_lines());
-        for (block, out) in blocks.zip(out.chunks_mut(BLOCK)) {
-            let block = RowBlock::read(form, block, row % PANEL_ROWS);
+        let (form, panel) = (self.shape.form, self.panel(row / PANEL_ROWS));
+        for (index, out) in out.chunks_mut(BLOCK).enumerate() {
+            let block = RowBlock::read(form, panel.block(index), row % PANEL_ROWS);
             for (column, (out, value)) in out.iter_mut().zip(block.integers(form)).enumerate() {
                 *out = block.scale * f32::from(value) - block.min_scale * f32::from(block.minimums[column / 32]);
             }

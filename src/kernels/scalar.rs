@@ -2,11 +2,12 @@
 
 use super::activations::Inputs;
 use super::matmul::PanelSums;
-use super::packed::{BLOCK, Form, Line, PANEL_ROWS, PANEL_TILES, RowBlock};
+use super::packed::{BLOCK, PANEL_ROWS, Panel, RowBlock};
 
 /// Adds one panel's product with the inputs to `out`.
-pub(super) fn multiply(form: Form, panel: &[Line], inputs: Inputs, out: &mut [PanelSums]) {
-    for (index, block) in panel.chunks_exact(PANEL_TILES * form.tile_lines()).enumerate() {
+pub(super) fn multiply(panel: Panel, inputs: Inputs, out: &mut [PanelSums]) {
+    for index in 0..panel.blocks() {
+        let (form, block) = (panel.form, panel.block(index));
         let rows: [RowBlock; PANEL_ROWS] = std::array::from_fn(|row| RowBlock::read(form, block, row));
         let weights = rows.each_ref().map(|row| row.integers(form));
         for (input, out) in inputs.block(index).iter().zip(&mut *out) {

@@ -57,7 +57,7 @@ pub(super) const ROUNDING_BIAS: f32 = 12_582_912.0;
 
 /// Plain arrays, which the compiler vectorizes for whatever the target always has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Portable;
+pub(super) struct Portable<const LANES: usize>;
 
 macro_rules! lanewise {
     ($($name:ident($($arg:ident),*) => $lane:expr;)*) => {$(
@@ -71,10 +71,10 @@ macro_rules! lanewise {
     )*};
 }
 
-impl Floats for Portable {
-    const LANES: usize = 4;
+impl<const LANES: usize> Floats for Portable<LANES> {
+    const LANES: usize = LANES;
     const ROWS: usize = 3;
-    type F = [f32; 4];
+    type F = [f32; LANES];
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
@@ -94,7 +94,7 @@ impl Floats for Portable {
 
     #[inline(always)]
     fn splat(self, value: f32) -> Self::F {
-        [value; 4]
+        [value; LANES]
     }
 
     #[inline(always)]
@@ -104,19 +104,19 @@ impl Floats for Portable {
 
     #[inline(always)]
     fn store(self, value: Self::F, to: &mut [f32]) {
-        to[..4].copy_from_slice(&value);
+        to[..LANES].copy_from_slice(&value);
     }
 
     #[inline(always)]
     fn load_f16(self, from: &[f16]) -> Self::F {
-        let mut lanes = [0.0; 4];
-        from[..4].convert_to_f32_slice(&mut lanes);
+        let mut lanes = [0.0; LANES];
+        from[..LANES].convert_to_f32_slice(&mut lanes);
         lanes
     }
 
     #[inline(always)]
     fn store_f16(self, value: Self::F, to: &mut [f16]) {
-        to[..4].convert_from_f32_slice(&value);
+        to[..LANES].convert_from_f32_slice(&value);
     }
 
     #[inline(always)]

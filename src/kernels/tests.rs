@@ -30,7 +30,10 @@ fn vector_backends() -> Vec<Backend> {
         let announce = |_: &_| writeln!(std::io::stderr(), "SKIPPED: this CPU lacks {}", cpu.name()).unwrap();
         Backend::cpu(cpu, 3).inspect_err(announce).ok()
     };
-    Cpu::VECTOR.into_iter().filter_map(available).collect()
+    let backends = Cpu::VECTOR.into_iter().filter_map(available);
+    #[cfg(target_arch = "x86_64")]
+    let backends = backends.chain([Backend::emulated_avx512()]);
+    backends.collect()
 }
 
 fn pack(matrices: &[&QTensor]) -> Linear {
@@ -83,9 +86,21 @@ fn packing_keeps_the_weights() {
 fn products_match_the_scalar_twin_on_awkward_shapes() {
     let backends = vector_backends();
     for dtype in TYPES {
-        for (rows, tokens) in
-            [(1, 1), (130, 1), (17, 2), (65, 7), (33, 19), (9, 30), (9, 31), (9, 32), (9, 33), (9, 34), (66, 53)]
-        {
+        for (rows, tokens) in [
+            (1, 1),
+            (130, 1),
+            (17, 2),
+            (5, 4),
+            (20, 5),
+            (65, 7),
+            (33, 19),
+            (9, 30),
+            (9, 31),
+            (9, 32),
+            (9, 33),
+            (9, 34),
+            (66, 53),
+        ] {
             let columns = 256 + dtype.block_size();
             let matrix = random_matrix(dtype, rows, columns, tokens as u64);
             let (linear, x) = (pack(&[&matrix]), random_tensor(&[tokens, columns], 3.0, 7).unwrap());

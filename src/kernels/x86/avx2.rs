@@ -33,6 +33,14 @@ fn with_avx_vnni<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pin(mut value: __m256i) -> __m256i {
+    // SAFETY: the assembly is only a comment.
+    unsafe { std::arch::asm!("/* {} */", inout(ymm_reg) value, options(nomem, nostack, preserves_flags)) };
+    value
+}
+
 impl<const VNNI: bool> Floats for Ymm<VNNI> {
     const LANES: usize = 8;
     const ROWS: usize = 3;
@@ -106,6 +114,7 @@ impl<const VNNI: bool> Ints for Ymm<VNNI> {
             _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(unsigned, signed), _mm256_set1_epi16(1)))
         };
         fn dot_words(sum: __m256i, a: __m256i, b: __m256i) -> __m256i = _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+        fn pin(a: __m256i) -> __m256i = pin(a);
         fn to_float(a: __m256i) -> __m256 = _mm256_cvtepi32_ps(a);
         fn round(a: __m256) -> __m256i = _mm256_cvtps_epi32(a);
     }

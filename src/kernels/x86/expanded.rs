@@ -5,10 +5,10 @@
 use bytemuck::Zeroable;
 
 use super::Ints;
-use super::unpack::{Rows, group_of};
+use super::unpack::{Lookahead, Rows, group_of};
 use crate::kernels::activations::{InputBlock, Inputs};
 use crate::kernels::matmul::PanelSums;
-use crate::kernels::packed::{BLOCK, Form, Line, PANEL_ROWS, PANEL_TILES, SPANS};
+use crate::kernels::packed::{BLOCK, Block, Form, PANEL_ROWS, Panel, SPANS};
 
 const TILE_TOKENS: usize = 6;
 
@@ -23,7 +23,7 @@ pub struct Expanded {
 
 impl Expanded {
     #[inline(always)]
-    pub fn fill<S: Ints>(&mut self, s: S, form: Form, block: &[Line]) {
+    pub fn fill<S: Ints>(&mut self, s: S, form: Form, block: Block) {
         for first_row in (0..PANEL_ROWS).step_by(S::LANES) {
             self.fill_rows(s, form, Rows::new(s, form, block, first_row), first_row);
         }
@@ -54,7 +54,6 @@ impl Expanded {
         let to_fixed = s.div(s.splat(127.0 * 256.0), largest);
         let (middle, per_span) = (s.splat_int(128 * 256 + 128), form.groups() / SPANS);
         for span in 0..SPANS {
-            let codes = rows.span(span);
             for part in 0..per_span {
                 let group = span * per_span + part;
                 let slope = s.round(s.mul(slopes[group], to_fixed));
@@ -63,10 +62,11 @@ impl Expanded {
                 } else {
                     s.shift_left(slope, form.bits as i32 - 1)
                 };
-                let (slope, start) = (s.repeat_word(slope), s.repeat_word(s.sub_int(middle, offset)));
+                let (slope, start) = (s.repeat_word(slope, 0), s.repeat_word(s.sub_int(middle, offset), 0));
                 for at in part * 8 / per_span..(part + 1) * 8 / per_span {
-                    let even = s.add_words(s.mul_words(s.and(codes[at], s.splat_int(0x00ff_00ff)), slope), start);
-                    let odd = s.add_words(s.mul_words(s.shift_right_words(codes[at], 8), slope), start);
+                    let codes = rows.codes(span, at);
+                    let even = s.add_words(s.mul_words(s.and(codes, s.splat_int(0x00ff_00ff)), slope), start);
+                    let odd = s.add_words(s.mul_words(s.shift_right_words(codes, 8), slope), start);
                     let bytes = s.or(s.shift_right_words(even, 8), s.and(odd, s.splat_int(0xff00_ff00)));
                     s.store_int(bytes, &mut self.steps[span * 8 + at][first_row..]);
                 }
@@ -74,27 +74,27 @@ impl Expanded {
         }
     }
 
-    /// Adds the product with all tokens to `out`, while the weights of `upcoming` are fetched.
+    /// Adds the product with all tokens to `out`, while the block after `block` is fetched.
     #[inline(always)]
     fn multiply<S: Ints, const VECTORS: usize>(
         &self,
         s: S,
         inputs: &[InputBlock],
         out: &mut [PanelSums],
-        upcoming: std::ops::Range<*const Line>,
+        block: Block,
     ) {
-        let mut ahead = upcoming.start;
+        let mut ahead = Lookahead::new(block, inputs.len().div_ceil(TILE_TOKENS) * PANEL_ROWS / (VECTORS * S::LANES));
         for (inputs, out) in inputs.chunks(TILE_TOKENS).zip(out.chunks_mut(TILE_TOKENS)) {
             for first_row in (0..PANEL_ROWS).step_by(VECTORS * S::LANES) {
+                ahead.step(s);
                 match inputs.len() {
-                    1 => self.tile::<S, VECTORS, 1>(s, first_row, inputs, out, ahead),
-                    2 => self.tile::<S, VECTORS, 2>(s, first_row, inputs, out, ahead),
-                    3 => self.tile::<S, VECTORS, 3>(s, first_row, inputs, out, ahead),
-                    4 => self.tile::<S, VECTORS, 4>(s, first_row, inputs, out, ahead),
-                    5 => self.tile::<S, VECTORS, 5>(s, first_row, inputs, out, ahead),
-                    _ => self.tile::<S, VECTORS, TILE_TOKENS>(s, first_row, inputs, out, ahead),
+                    1 => self.tile::<S, VECTORS, 1>(s, first_row, inputs, out),
+                    2 => self.tile::<S, VECTORS, 2>(s, first_row, inputs, out),
+                    3 => self.tile::<S, VECTORS, 3>(s, first_row, inputs, out),
+                    4 => self.tile::<S, VECTORS, 4>(s, first_row, inputs, out),
+                    5 => self.tile::<S, VECTORS, 5>(s, first_row, inputs, out),
+                    _ => self.tile::<S, VECTORS, TILE_TOKENS>(s, first_row, inputs, out),
                 }
-                ahead = ahead.wrapping_add(BLOCK / 4).min(upcoming.end.wrapping_sub(BLOCK / 4));
             }
         }
     }
@@ -106,7 +106,6 @@ impl Expanded {
         first_row: usize,
         inputs: &[InputBlock],
         out: &mut [PanelSums],
-        ahead: *const Line,
     ) {
         let (inputs, out) = (&inputs[..TOKENS], &mut out[..TOKENS]);
         let mut sums = [[s.splat_int(0); VECTORS]; TOKENS];
@@ -114,7 +113,6 @@ impl Expanded {
             sums[token] = [s.splat_int(inputs[token].bias as u32); VECTORS];
         }
         for (step, bytes) in self.steps.iter().enumerate() {
-            s.prefetch(ahead.wrapping_add(step));
             let mut weights = [s.splat_int(0); VECTORS];
             for vector in 0..VECTORS {
                 weights[vector] = s.load_int(&bytes[first_row + vector * S::LANES..]);
@@ -138,21 +136,14 @@ impl Expanded {
 }
 
 /// Adds one panel's product with the inputs to `out`, `VECTORS` vectors of rows at a time.
-pub fn multiply<S: Ints, const VECTORS: usize>(
-    s: S,
-    form: Form,
-    panel: &[Line],
-    inputs: Inputs,
-    out: &mut [PanelSums],
-) {
-    let mut expanded = Expanded::zeroed();
-    for (index, block) in panel.chunks_exact(PANEL_TILES * form.tile_lines()).enumerate() {
+pub fn multiply<S: Ints, const VECTORS: usize>(s: S, panel: Panel, inputs: Inputs, out: &mut [PanelSums]) {
+    let (mut expanded, form) = (Expanded::zeroed(), panel.form);
+    for index in 0..panel.blocks() {
+        let block = panel.block(index);
         for_constant_form!(s, form, expanded.fill(s, form, block));
-        let next = block.as_ptr_range().end;
-        let upcoming = next..next.wrapping_add(block.len());
         s.enter(
             #[inline(always)]
-            || expanded.multiply::<S, VECTORS>(s, inputs.block(index), out, upcoming),
+            || expanded.multiply::<S, VECTORS>(s, inputs.block(index), out, block),
         );
     }
 }

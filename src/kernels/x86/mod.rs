@@ -1,4 +1,4 @@
-//! Quantized matrix products for x86-64: two algorithms, over three instruction sets.
+//! Quantized matrix products for x86-64: three algorithms, over three instruction sets.
 
 /// Implements trait methods as single expressions of intrinsics.
 macro_rules! intrinsics {
@@ -31,7 +31,11 @@ macro_rules! for_constant_form {
 mod avx2;
 mod avx512;
 mod direct;
+#[cfg(test)]
+mod emulated;
+mod exact;
 mod expanded;
+mod staged;
 mod unpack;
 
 pub(super) use avx2::{Avx2, AvxVnni};
@@ -39,22 +43,26 @@ pub(super) use avx512::Avx512;
 
 use super::activations::Inputs;
 use super::matmul::PanelSums;
-use super::packed::{Form, Line};
+use super::packed::{Form, Panel};
 use super::simd::Floats;
 
-/// Adds one panel's product with the inputs to `out`. The constants say how many vectors of rows
-/// fit the registers in each algorithm.
-pub(super) fn multiply<S: Ints, const DIRECT: usize, const EXPANDED: usize>(
+/// Adds one panel's product with the inputs to `out`. `TILE` vectors hold the rows of a tile, and
+/// `EXPANDED` vectors of rows fit the registers in the algorithm of that name.
+pub(super) fn multiply<S: Ints, const TILE: usize, const EXPANDED: usize>(
     s: S,
-    form: Form,
-    panel: &[Line],
+    panel: Panel,
     inputs: Inputs,
     out: &mut [PanelSums],
 ) {
-    if S::VNNI && inputs.tokens >= super::matmul::EXPAND_FROM_TOKENS {
-        expanded::multiply::<S, EXPANDED>(s, form, panel, inputs, out);
-    } else {
-        for_constant_form!(s, form, direct::multiply::<S, DIRECT>(s, form, panel, inputs, out));
+    const { assert!(TILE * S::LANES == super::packed::TILE_ROWS) };
+    let form = panel.form;
+    match inputs.tokens {
+        1 => for_constant_form!(s, form, direct::multiply::<S, TILE, 1>(s, panel.as_form(form), inputs, out)),
+        2 => for_constant_form!(s, form, direct::multiply::<S, TILE, 2>(s, panel.as_form(form), inputs, out)),
+        3 => for_constant_form!(s, form, direct::multiply::<S, TILE, 3>(s, panel.as_form(form), inputs, out)),
+        4 => for_constant_form!(s, form, direct::multiply::<S, TILE, 4>(s, panel.as_form(form), inputs, out)),
+        super::matmul::EXPAND_FROM_TOKENS.. if S::VNNI => expanded::multiply::<S, EXPANDED>(s, panel, inputs, out),
+        _ => for_constant_form!(s, form, staged::multiply::<S, TILE>(s, panel.as_form(form), inputs, out)),
     }
 }
 
@@ -85,6 +93,12 @@ pub(super) trait Ints: Floats {
     fn dot_bytes(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I;
     /// Adds to each lane of `sum` the products of its two pairs of signed words.
     fn dot_words(self, sum: Self::I, a: Self::I, b: Self::I) -> Self::I;
+    /// `a`, which the compiler must have in a register here and may not look through. This keeps
+    /// it from reordering a chain of sums into a tree that needs more registers than there are.
+    #[inline(always)]
+    fn pin(self, a: Self::I) -> Self::I {
+        a
+    }
     fn to_float(self, a: Self::I) -> Self::F;
     fn round(self, a: Self::F) -> Self::I;
 
@@ -94,9 +108,13 @@ pub(super) trait Ints: Floats {
         self.and(a, self.splat_int(u32::from_ne_bytes([mask; 4])))
     }
 
-    /// Copies the low word of each lane over its high word.
+    /// Copies word `at` of each lane, 0 or 1, over the other.
     #[inline(always)]
-    fn repeat_word(self, a: Self::I) -> Self::I {
-        self.or(self.and(a, self.splat_int(0xffff)), self.shift_left(a, 16))
+    fn repeat_word(self, a: Self::I, at: usize) -> Self::I {
+        if at == 0 {
+            self.or(self.and(a, self.splat_int(0xffff)), self.shift_left(a, 16))
+        } else {
+            self.or(self.and(a, self.splat_int(0xffff_0000)), self.shift_right(a, 16))
+        }
     }
 }

@@ -3,7 +3,7 @@
 use half::f16;
 
 use super::Ints;
-use crate::kernels::packed::{Form, Line, Scales, TILE_ROWS};
+use crate::kernels::packed::{Block, Form, Line, Scales, TILE_ROWS};
 
 /// As many rows of one block as a vector has lanes.
 #[derive(Clone, Copy)]
@@ -33,9 +33,19 @@ pub(super) fn group_of<S: Ints>(simd: S, pairs: &[S::I], group: usize) -> S::I {
 impl<'a, S: Ints> Rows<'a, S> {
     /// The rows of `block` from `first_row` on.
     #[inline(always)]
-    pub fn new(simd: S, form: Form, block: &'a [Line], first_row: usize) -> Self {
-        let tile = &block[first_row / TILE_ROWS * form.tile_lines()..][..form.tile_lines()];
+    pub fn new(simd: S, form: Form, block: Block<'a>, first_row: usize) -> Self {
+        let tile = &block[first_row / TILE_ROWS][..form.tile_lines()];
         Self { simd, form, tile, lane: first_row % TILE_ROWS / S::LANES * S::LANES }
+    }
+
+    /// All the rows of one tile.
+    #[inline(always)]
+    pub fn of_tile<const VECTORS: usize>(simd: S, form: Form, block: Block<'a>, tile: usize) -> [Self; VECTORS] {
+        let mut rows = [Self::new(simd, form, block, tile * TILE_ROWS); VECTORS];
+        for vector in 0..VECTORS {
+            rows[vector].lane = vector * S::LANES;
+        }
+        rows
     }
 
     #[inline(always)]
@@ -85,28 +95,48 @@ impl<'a, S: Ints> Rows<'a, S> {
         header
     }
 
-    /// The codes of 32 columns, a byte each: four columns to a vector.
+    /// The codes of columns `4 * step` to `4 * step + 3` of a span, a byte each.
     #[inline(always)]
-    pub fn span(&self, span: usize) -> [S::I; 8] {
-        let (s, first) = (self.simd, self.form.header_lines() + span * self.form.bits);
-        let mut codes = [s.splat_int(0); 8];
-        if self.form.bits == 6 {
-            codes[..4].copy_from_slice(&self.six_bit_values(first));
-            codes[4..].copy_from_slice(&self.six_bit_values(first + 3));
-            return codes;
-        }
-        for (at, code) in codes.iter_mut().enumerate() {
-            if self.form.bits == 8 {
-                *code = self.line(first + at);
-                continue;
-            }
-            *code = s.mask_bytes(s.shift_right(self.line(first + at / 2), at as i32 % 2 * 4), 15);
-            if self.form.bits == 5 {
-                let (fifth, shift) = (self.line(first + 4), at as i32 - 4);
+    pub fn codes(&self, span: usize, step: usize) -> S::I {
+        let (s, lines) = (self.simd, &self.tile[self.form.header_lines() + span * self.form.bits..][..self.form.bits]);
+        let span = Self { tile: lines, ..*self };
+        match self.form.bits {
+            8 => span.line(step),
+            6 => span.six_bit_values(step / 4 * 3)[step % 4],
+            bits => {
+                let nibbles = s.mask_bytes(s.shift_right(span.line(step / 2), step as i32 % 2 * 4), 15);
+                if bits == 4 {
+                    return nibbles;
+                }
+                let (fifth, shift) = (span.line(4), step as i32 - 4);
                 let moved = if shift < 0 { s.shift_left(fifth, -shift) } else { s.shift_right(fifth, shift) };
-                *code = s.or(*code, s.mask_bytes(moved, 16));
+                s.or(nibbles, s.mask_bytes(moved, 16))
             }
         }
-        codes
+    }
+}
+
+/// Asks for the block that follows one, in equal shares over the work on that one.
+pub(super) struct Lookahead<'a> {
+    block: Block<'a>,
+    asked: usize,
+    share: usize,
+}
+
+impl<'a> Lookahead<'a> {
+    #[inline(always)]
+    pub fn new(block: Block<'a>, steps: usize) -> Self {
+        Self { block, asked: 0, share: block[0].len().div_ceil(steps) }
+    }
+
+    #[inline(always)]
+    pub fn step<S: Ints>(&mut self, s: S) {
+        let end = self.block[0].len().min(self.asked + self.share);
+        while self.asked < end {
+            for tile in self.block {
+                s.prefetch(tile.as_ptr_range().end.wrapping_add(self.asked));
+            }
+            self.asked += 1;
+        }
     }
 }
