@@ -1,0 +1,122 @@
+//! What each command prints.
+
+use serde_json::{Value, json};
+
+use crate::home::Home;
+
+const ASK: &str = "ask --model model.gguf --max-tokens 90";
+
+#[test]
+fn one_gguf_in_an_empty_home_is_enough() {
+    let home = Home::new();
+    home.write("notes/gate.md", "# Gate\n\nThe gate code is 4471.\n");
+    assert_eq!(home.json("index --kb notes", &[]), json!({"files": 1, "skipped": []}));
+    let hit = &home.json("search --kb notes", &["gate code"])["hits"][0];
+    assert_eq!(
+        [&hit["path"], &hit["line"], &hit["text"]],
+        [&json!("gate.md"), &json!(3), &json!("The gate code is 4471.")]
+    );
+    let answer = home.json(&format!("{ASK} --kb notes"), &["What is the gate code?"]);
+    for key in ["/answer", "/found", "/unsupported", "/sources", "/calls", "/usage/spliced_tokens", "/timings/load_s"] {
+        assert!(answer.pointer(key).is_some(), "{key} in {answer}");
+    }
+}
+
+#[test]
+fn an_answer_without_tools_says_so() {
+    assert!(
+        Home::new().ok(&format!("{ASK} --no-tools Hello"), &[]).ends_with("memory, not checked against any source.)\n")
+    );
+}
+
+#[test]
+fn the_trace_shows_all_that_the_model_saw_and_did() {
+    let output = Home::new().feed(&format!("{ASK} --trace --tool-choice get_time"), &["Well?"], "");
+    let trace = String::from_utf8_lossy(&output.stderr);
+    for part in ["<|im_start|>system", "\"expression\"", "> get_time {}", "get_time ran in", "Result: It is", "passes"]
+    {
+        assert!(trace.contains(part), "{part} in {trace}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_configured_program_is_refused_without_a_terminal_unless_allowed() {
+    let home = Home::new();
+    let tool = "[tools.mark]\ncommand = 'echo'\nargs = ['marked']\nread_only = true\n";
+    let result = |config: String, flags: &str| {
+        let line = format!("--config c.toml {ASK} --tool-choice mark {flags} Go");
+        home.write("c.toml", config).json(&line, &[])["calls"][0]["result"].clone()
+    };
+    assert_eq!(result(tool.into(), ""), "the user did not allow mark to run");
+    assert_eq!(result(tool.into(), "--allow mark"), "marked");
+    assert_eq!(result(format!("allow = ['mark']\n{tool}"), ""), "marked");
+    assert_eq!(result(format!("{tool}local = true"), ""), "marked");
+    // A config in the working folder is never picked up.
+    assert!(!home.write("config.toml", tool).ok("tools", &[]).contains("mark"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_broken_mcp_server_leaves_the_other_tools_working() {
+    let home = Home::new();
+    home.write("servers.json", r#"{"mcpServers": {"broken": {"command": "false"}}}"#)
+        .write("c.toml", "mcp_files = ['servers.json']");
+    let listed = home.json("--config c.toml tools", &[]);
+    assert!(listed["problems"][0].as_str().unwrap().starts_with("MCP server broken"));
+    assert_eq!(home.ok("--config c.toml tools call calculate", &[r#"{"expression": "1,5*2"}"#]), "1.5*2 = 3\n");
+}
+
+#[test]
+fn a_card_is_found_by_any_form_of_the_name() {
+    let kb = concat!(env!("CARGO_MANIFEST_DIR"), "/kb");
+    for name in ["Nikolai Gumilev", "gumilyov nikolay", "Николай Гумилёв", "Гумилева", "ГУМИЛЕВЫМ"]
+    {
+        let card =
+            Home::new().json("tools", &["--kb", kb, "call", "get_person_card", &json!({"name": name}).to_string()]);
+        assert!(
+            card["result"].as_str().unwrap().contains("176 cm") && card["sources"][0]["path"] == "gumilev.md",
+            "{name}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Stockfish"]
+fn stockfish_finds_the_mate() {
+    let fen = json!({"fen": "1rb4r/pkPp3p/1b1P3n/1Q6/N3Pp2/8/P1P3PP/7K w - - 1 0"});
+    let report = Home::new().ok("tools call analyze_chess_position", &[&fen.to_string()]);
+    assert!(report.contains("Qd5+ (b5d5), mate in 2. Depth ") && report.contains("Qd5+ Ka6 cxb8=N#"), "{report}");
+}
+
+#[test]
+fn a_chat_is_undone_saved_resumed_and_forgotten_without_a_trace() {
+    let home = Home::new();
+    let chat = |flags: &str, input| {
+        let output = home.feed(&format!("chat --model model.gguf --no-tools --max-tokens 4 {flags}"), &[], input);
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(chat("", "quokka\nwombat\n/undo\n/save zoo\n").contains("Undone: wombat"));
+    assert_eq!((home.traces("", "quokka").len(), home.traces("", "wombat").len()), (1, 0));
+    let resumed = chat("--resume zoo --trace", "next\n/reset\nlast\n");
+    assert!(resumed.contains("Resumed zoo: 1 question(s).") && resumed.matches("quokka").count() == 1, "{resumed}");
+    home.ok("forget --chat zoo", &[]);
+    assert!(home.traces("", "quokka").is_empty());
+}
+
+#[test]
+fn bench_records_its_setting() {
+    let home = Home::new();
+    let report = home.json("bench --model model.gguf --prompt 16 --gen 2 --depth 5 --threads 3 --cpu scalar", &[]);
+    assert_eq!(
+        [&report["kernels"], &report["threads"], &report["model_type"]],
+        [&json!("scalar"), &json!(3), &json!("Q8_0+F32")]
+    );
+    assert!(["prefill_tps", "decode_tps", "load_s"].iter().all(|key| report[key].as_f64() > Some(0.0)));
+    assert!(
+        report["model_sha256"].as_str().is_some_and(|hash| hash.len() == 64) && report["decode_spread"]["min"].is_f64()
+    );
+    let scored: Value = home.write("text", "word ".repeat(220)).json("bench --model model.gguf --perplexity text", &[]);
+    assert!(scored["scored_tokens"] == 512 && scored["perplexity"].as_f64() > Some(1.0));
+}
