@@ -28,7 +28,7 @@ impl Cpu {
     /// The vector kernels, fastest first.
     pub const VECTOR: [Self; 3] = [Self::Avx512, Self::AvxVnni, Self::Avx2];
     /// Those that have passed their tests on real hardware, fastest first. `Auto` takes no other.
-    const PROVEN: [Self; 1] = [Self::Avx2];
+    const PROVEN: [Self; 3] = Self::VECTOR;
 
     pub fn name(self) -> &'static str {
         match self {
