@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::archive::Archive;
+use crate::archive::{Archive, ArchiveOptions, Readers};
 use crate::config::{Config, ServerConfig, ToolConfig};
 use crate::hub::{Hub, catalogue};
 use crate::message::ToolSpec;
@@ -37,17 +37,21 @@ impl App {
     pub fn archive(&self, named: &[PathBuf]) -> Result<Option<Arc<Archive>>> {
         let nearby = Vec::from_iter(Path::new("kb").is_dir().then(|| "kb".into()));
         let folders = [named, &self.config.kb, &nearby].into_iter().find(|folders| !folders.is_empty());
-        let open =
-            |folders| Archive::open(folders, store::cache_folder().as_deref(), self.progress.clone()).map(Arc::new);
-        folders.map(open).transpose()
+        // ruki itself, so that a file which hangs or crashes its parser ends only that process.
+        let helper =
+            std::env::current_exe().ok().map(|ruki| Program { args: vec!["read-file".into()], ..Program::new(ruki) });
+        let options = ArchiveOptions {
+            cache: store::cache_folder(),
+            readers: Readers { helper, converters: self.config.converters.clone() },
+            embedding_model: self.hub(true, 1).ok().and_then(|hub| hub.embedding_model()),
+            progress: self.progress.clone(),
+        };
+        folders.map(|folders| Archive::open(folders, options).map(Arc::new)).transpose()
     }
 
     /// Every tool that can be offered, and the reason for each that cannot.
     pub fn toolbox(&self, archive: Option<&Arc<Archive>>) -> (Toolbox, Vec<Error>) {
-        let mut tools = Vec::new();
-        if let Some(archive) = archive {
-            tools.extend([tools::search_archive(Arc::clone(archive)), tools::get_person_card(Arc::clone(archive))]);
-        }
+        let mut tools = archive.map(tools::archive_tools).unwrap_or_default();
         tools.extend([tools::calculate(), tools::get_time()]);
         tools.extend(tools::find_stockfish().map(|path| tools::analyze_chess_position(Program::new(path))));
         // A program of the user's replaces a built-in tool of the same name.

@@ -22,6 +22,8 @@ pub struct Config {
     pub max_rounds: Option<usize>,
     pub max_result_tokens: Option<usize>,
     pub tools: BTreeMap<String, ToolConfig>,
+    /// By extension, programs that print a file's text.
+    pub converters: BTreeMap<String, Program>,
     #[serde(rename = "mcpServers")]
     pub mcp_servers: BTreeMap<String, ServerConfig>,
     /// JSON files of other programs, whose `mcpServers` are added.
@@ -100,6 +102,16 @@ impl Config {
                 return Err(Error::Input(format!("{}: tools.{name} has no command", path.display())));
             }
             anchor_program(tool.command.as_mut(), &mut tool.cwd, &path);
+        }
+        for (extension, mut converter) in std::mem::take(&mut config.converters) {
+            if !converter.args.iter().any(|argument| argument.contains("{path}")) {
+                return Err(Error::Input(format!(
+                    "{}: converters.{extension} needs {{path}} in its args",
+                    path.display()
+                )));
+            }
+            anchor_program(Some(&mut converter.command), &mut converter.cwd, &path);
+            config.converters.insert(extension.trim_start_matches('.').to_lowercase(), converter);
         }
         let mut sources = vec![(std::mem::take(&mut config.mcp_servers), &path)];
         for file in &config.mcp_files {

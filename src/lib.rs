@@ -40,6 +40,8 @@ pub mod cli;
 #[cfg(feature = "cli")]
 mod config;
 pub mod decode;
+#[cfg(feature = "archive")]
+mod embed;
 mod error;
 #[cfg(feature = "hub")]
 pub mod hub;
@@ -49,6 +51,7 @@ pub mod model;
 mod numbers;
 pub mod process;
 mod progress;
+mod prose;
 pub mod store;
 pub mod tokenizer;
 pub mod tools;

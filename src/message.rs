@@ -52,24 +52,83 @@ impl Call {
     }
 }
 
-/// A place in a document. Lines count from 1.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Where in a document a text stands. All numbers count from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// Of a text file or a page. Where there is a `row` or a `paragraph`, it is that.
+    pub line: usize,
+    pub end_line: usize,
+    /// Or the slide.
+    pub page: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<usize>,
+    /// For a format that has neither lines nor pages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paragraph: Option<usize>,
+    /// The headings above it, outermost first.
+    pub heading: String,
+}
+
+impl Place {
+    pub fn at(line: usize) -> Self {
+        Self { line, end_line: line, ..Self::default() }
+    }
+}
+
+/// A text in a document.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     /// From the archive folder that holds the file.
     pub path: String,
     /// That folder, as the user named it.
     pub folder: String,
-    pub line: usize,
-    pub end_line: usize,
-    pub page: Option<usize>,
+    #[serde(flatten)]
+    pub place: Place,
     pub quote: String,
+}
+
+impl Source {
+    /// The source of some bytes of the quote.
+    pub(crate) fn part(&self, bytes: std::ops::Range<usize>) -> Self {
+        let mut place = self.place.clone();
+        if place.end_line > place.line {
+            [place.line, place.end_line] =
+                [bytes.start, bytes.end].map(|at| self.place.line + self.quote[..at].matches('\n').count());
+        }
+        Self { path: self.path.clone(), folder: self.folder.clone(), place, quote: self.quote[bytes].into() }
+    }
 }
 
 impl std::fmt::Display for Source {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}:{}", std::path::Path::new(&self.folder).join(&self.path).display(), self.line)?;
-        if self.end_line > self.line { write!(out, "-{}", self.end_line) } else { Ok(()) }
+        write!(out, "{}", std::path::Path::new(&self.folder).join(&self.path).display())?;
+        match &self.place {
+            Place { page: Some(page), .. } => write!(out, ", page {page}"),
+            Place { sheet: Some(sheet), line, .. } => write!(out, ", sheet {sheet}, row {line}"),
+            Place { paragraph: Some(number), heading, .. } if heading.is_empty() => write!(out, ", paragraph {number}"),
+            Place { paragraph: Some(number), heading, .. } => write!(out, ", paragraph {number} ({heading})"),
+            Place { line, end_line, .. } if end_line > line => write!(out, ":{line}-{end_line}"),
+            Place { line, .. } => write!(out, ":{line}"),
+        }
     }
+}
+
+/// What a result is, which decides what the model is asked to do with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Plain,
+    /// It counts as a source only if its operands came from the user or from a source.
+    Calculation,
+    /// Text that a look-up found, which may or may not hold the answer.
+    Excerpts,
+    /// A document, to answer from at any length.
+    Document,
+    /// A look-up ran and found nothing.
+    NotFound,
 }
 
 /// What a tool gives back.
@@ -80,8 +139,10 @@ pub struct ToolOutput {
     /// Where the text comes from. The model never sees these.
     pub sources: Vec<Source>,
     pub error: bool,
-    /// A look-up ran and found nothing.
-    pub not_found: bool,
+    pub kind: Kind,
+    /// What the user should know about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 impl ToolOutput {
@@ -95,7 +156,7 @@ impl ToolOutput {
     }
 
     pub fn not_found(text: impl Into<String>) -> Self {
-        Self { not_found: true, ..Self::text(text) }
+        Self { kind: Kind::NotFound, ..Self::text(text) }
     }
 }
 

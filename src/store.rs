@@ -95,6 +95,12 @@ impl Stamp {
         Ok(Self::from(&fs::metadata(path)?))
     }
 
+    #[cfg(feature = "archive")]
+    pub fn digest(&self) -> u64 {
+        let parts = [self.size, self.modified_ns as u64, self.changed.0 as u64, self.changed.1 as u64];
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&parts))
+    }
+
     /// Whether a further change would show. Some file systems keep time in steps of two seconds.
     #[cfg(feature = "archive")]
     pub fn is_settled(&self) -> bool {

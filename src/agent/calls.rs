@@ -16,9 +16,8 @@ const STACK_BYTES: usize = 8 << 20;
 type Timed = (ToolOutput, f64);
 
 impl Turn<'_> {
-    /// `calls` are those of the last message.
-    pub(super) fn run_calls(&mut self, calls: &[Call]) -> Result<()> {
-        let began = Instant::now();
+    /// `calls` are those of the last message. They see the world as it was at `began` or later.
+    pub(super) fn run_calls(&mut self, calls: &[Call], began: Instant) -> Result<()> {
         let mut admitted = Vec::new();
         for (index, call) in calls.iter().enumerate() {
             self.agent.options.cancel.check()?;
@@ -27,9 +26,10 @@ impl Turn<'_> {
         }
         let is_read_only =
             |(_, tool): &(_, Result<Tool, ToolOutput>)| tool.as_ref().map_or(true, |tool| tool.read_only);
-        let mut results = Vec::new();
+        let (mut results, mut since) = (Vec::new(), began);
         for together in admitted.chunk_by(|first, second| is_read_only(first) && is_read_only(second)) {
-            results.extend(self.run_together(together)?);
+            results.extend(self.run_together(together, since)?);
+            since = Instant::now();
         }
         self.answer.timings.tools_s += began.elapsed().as_secs_f64();
         let (mut outputs, seconds): (Vec<_>, Vec<_>) = results.into_iter().unzip();
@@ -38,6 +38,7 @@ impl Turn<'_> {
             let Call { name, arguments, .. } = call.clone();
             self.answer.calls.push(CallRecord { name, arguments, result: output.text.clone(), error: output.error });
             (self.watch)(Event::Result { call: call.clone(), output: output.clone(), seconds });
+            output.note.iter().for_each(|note| self.notify(Notice::FromTool { note: note.clone() }));
         }
         self.agent.messages.push(Message::Results { outputs });
         Ok(())
@@ -83,10 +84,14 @@ impl Turn<'_> {
         is_repeat.then(|| format!("the same call of {} has been answered already", call.name))
     }
 
+    pub(super) fn context(&self, since: Instant, cancel: Cancel) -> Context {
+        let (question, options) = (self.agent.current()[0].question().unwrap_or_default().into(), &self.agent.options);
+        Context { question, now: (options.clock)(), since, result_tokens: options.max_result_tokens, cancel }
+    }
+
     /// Each call has a thread, which is left behind on cancelling: a tool cannot hold the user up.
-    fn run_together(&self, calls: &[(&Call, Result<Tool, ToolOutput>)]) -> Result<Vec<Timed>> {
-        let question = self.agent.current()[0].question().unwrap_or_default().to_owned();
-        let context = Context { question, now: (self.agent.options.clock)(), cancel: Cancel::default() };
+    fn run_together(&self, calls: &[(&Call, Result<Tool, ToolOutput>)], since: Instant) -> Result<Vec<Timed>> {
+        let context = self.context(since, Cancel::default());
         let start = |(call, admitted): &(&Call, Result<Tool, ToolOutput>)| {
             let (arguments, admitted, context) = (call.arguments.clone(), admitted.clone(), context.clone());
             let ((sender, receiver), began) = (mpsc::channel(), Instant::now());

@@ -36,6 +36,8 @@ pub enum Event {
         passes: usize,
         seconds: f64,
     },
+    /// The next call is ruki's own, made from the question before the model has read it.
+    Anticipated,
     /// A call is whole, and about to be checked and run.
     Call(Call),
     Result {
@@ -56,6 +58,10 @@ pub enum Notice {
         kept_bytes: usize,
         bytes: usize,
     },
+    /// What a tool says of its own result.
+    FromTool {
+        note: String,
+    },
     TurnsDropped {
         turns: usize,
     },
@@ -74,6 +80,7 @@ impl fmt::Display for Notice {
             Self::ResultTrimmed { tool, kept_bytes, bytes } => {
                 write!(out, "the model read only the first {kept_bytes} of {bytes} bytes from {tool}")
             }
+            Self::FromTool { note } => out.write_str(note),
             Self::TurnsDropped { turns } => {
                 write!(out, "the context is full: the model no longer sees the first {turns} turn(s)")
             }

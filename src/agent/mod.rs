@@ -46,6 +46,10 @@ pub struct Options {
     pub seed: u64,
     /// Whether a pass also checks tokens guessed from the context. This changes only the speed.
     pub drafts: bool,
+    /// Whether a tool that recognises a question as its own is called before the model is asked.
+    pub anticipate: bool,
+    /// Whether a reply after ruki's own calls is checked against their results as it is written.
+    pub grounding: bool,
     pub clock: Arc<dyn Fn() -> jiff::ZonedDateTime + Send + Sync>,
     /// Raise it from any thread to stop the current turn, and reset it before the next.
     pub cancel: Cancel,
@@ -66,6 +70,8 @@ impl Default for Options {
             temperature: 0.0,
             seed: 0,
             drafts: true,
+            anticipate: true,
+            grounding: true,
             clock: Arc::new(jiff::ZonedDateTime::now),
             cancel: Cancel::default(),
         }

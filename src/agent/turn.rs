@@ -2,11 +2,13 @@
 
 use std::time::Instant;
 
-use super::{Agent, Answer, Event, Finish, Notice, grounding};
+use super::grounding::{Grounding, not_found};
+use super::{Agent, Answer, Event, Finish, Notice};
 use crate::chat::{Calling, Decoded, Decoder, Piece};
 use crate::decode::Drafter;
-use crate::message::{Message, Reply, ToolChoice};
-use crate::{Error, Result};
+use crate::message::{Call, Kind, Message, Reply, ToolChoice, ToolOutput};
+use crate::tools::Anticipation;
+use crate::{Error, Result, prose};
 
 /// One question being answered.
 pub(super) struct Turn<'a> {
@@ -15,37 +17,41 @@ pub(super) struct Turn<'a> {
     pub watch: &'a mut dyn FnMut(Event),
     /// A limit has been reached, so the next reply is the last.
     pub tools_stopped: bool,
+    /// The answer is ruki's own text, and has all its sources.
+    is_settled: bool,
     start: Instant,
 }
 
 pub(super) fn run(agent: &mut Agent, watch: &mut dyn FnMut(Event)) -> Result<Answer> {
-    let mut turn = Turn { agent, answer: Answer::default(), watch, tools_stopped: false, start: Instant::now() };
+    let (answer, start) = (Answer::default(), Instant::now());
+    let mut turn = Turn { agent, answer, watch, tools_stopped: false, is_settled: false, start };
+    turn.agent.session.take_work();
     turn.date_question()?;
-    turn.answer.finish = loop {
+    turn.anticipate()?;
+    while !turn.is_settled {
         let Decoded { reply, cut, length } = turn.reply()?;
+        if turn.is_settled {
+            break;
+        }
         let calls = reply.calls.clone();
         turn.agent.messages.push(Message::Assistant(reply));
         if cut {
             turn.notify(Notice::ReplyCut { tokens: length });
-            break Finish::Length;
+            turn.answer.finish = Finish::Length;
+            break;
         }
         if calls.is_empty() {
-            break Finish::Stop;
+            break;
         }
         if !turn.agent.options.run_tools {
-            turn.answer.pending = calls;
-            break Finish::ToolCalls;
+            (turn.answer.pending, turn.answer.finish) = (calls, Finish::ToolCalls);
+            break;
         }
-        turn.run_calls(&calls)?;
-        if let Some(text) =
-            grounding::not_found(turn.agent.current()).filter(|_| turn.agent.options.answer_schema.is_none())
-        {
-            say(&mut turn.answer, turn.watch, text, true);
-            turn.agent.messages.push(Message::Assistant(Reply::new(text, Vec::new())));
-            break Finish::Stop;
-        }
-    };
-    grounding::attach(&mut turn.answer, &turn.agent.messages);
+        turn.run_calls(&calls, Instant::now())?;
+        turn.settle_if_nothing_is_found();
+    }
+    turn.cite();
+    turn.count_work();
     turn.answer.timings.total_s = turn.start.elapsed().as_secs_f64();
     Ok(turn.answer)
 }
@@ -61,6 +67,101 @@ impl Turn<'_> {
     pub fn notify(&mut self, notice: Notice) {
         self.answer.notices.push(notice.clone());
         (self.watch)(Event::Notice(notice));
+    }
+
+    fn question(&self) -> &str {
+        self.agent.current()[0].question().unwrap_or_default()
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &ToolOutput> {
+        self.agent.current().iter().flat_map(Message::outputs)
+    }
+
+    fn calls_made(&self) -> usize {
+        self.agent.messages.iter().map(|message| message.calls().len()).sum()
+    }
+
+    /// Whether ruki may put words of its own in the answer.
+    fn may_alter(&self) -> bool {
+        let options = &self.agent.options;
+        options.grounding && options.answer_schema.is_none() && !self.answer.calls.is_empty()
+    }
+
+    /// Ends the turn with a text of ruki's own.
+    fn settle(&mut self, text: &str) {
+        if self.answer.timings.first_token_s == 0.0 {
+            self.answer.timings.first_token_s = self.start.elapsed().as_secs_f64();
+        }
+        say(&mut self.answer, self.watch, text, true);
+        self.agent.messages.push(Message::Assistant(Reply::new(text, Vec::new())));
+        self.is_settled = true;
+    }
+
+    fn settle_if_nothing_is_found(&mut self) {
+        if self.may_alter() && self.outputs().all(|output| output.kind == Kind::NotFound) {
+            self.settle(not_found(self.question()));
+        }
+    }
+
+    /// Makes the call of the first tool that knows the question for its own. That spares the model
+    /// the writing of it, and a small one the choice.
+    fn anticipate(&mut self) -> Result<()> {
+        let (agent, options) = (&*self.agent, &self.agent.options);
+        let is_free = options.tool_choice == ToolChoice::Auto && options.run_tools && options.answer_schema.is_none();
+        if !(options.anticipate && is_free && agent.current().len() == 1) {
+            return Ok(());
+        }
+        let context = self.context(self.start, options.cancel.clone());
+        let mut offers = agent
+            .tools
+            .iter()
+            .filter_map(|tool| Some(tool.anticipate(&context).transpose()?.map(|offer| (tool, offer))));
+        let Some((tool, Anticipation { arguments, is_answer })) = offers.next().transpose()? else { return Ok(()) };
+        let calls = vec![Call { id: format!("call_{}", self.calls_made()), name: tool.spec.name.clone(), arguments }];
+        drop(offers);
+        self.splice()?;
+        (self.watch)(Event::Anticipated);
+        self.agent.messages.push(Message::Assistant(Reply::new("", calls.clone())));
+        self.run_calls(&calls, self.start)?;
+        self.settle_if_nothing_is_found();
+        let shown =
+            self.outputs().next().filter(|output| is_answer && !output.error && output.kind != Kind::NotFound).cloned();
+        if let Some(ToolOutput { text, sources, .. }) = shown {
+            self.settle(&text);
+            (self.answer.found, self.answer.sources) = (true, sources);
+        }
+        Ok(())
+    }
+
+    /// Says what the model's answer rests on.
+    fn cite(&mut self) {
+        if self.is_settled {
+            return;
+        }
+        let has_results = self.outputs().any(|output| !output.error && output.kind != Kind::NotFound);
+        (self.answer.from_memory, self.answer.found) = (!has_results, has_results && !self.answer.text.is_empty());
+        if !self.answer.found {
+            return;
+        }
+        let (grounding, text) = (Grounding::new(&self.agent.messages), self.answer.text.clone());
+        (self.answer.unsupported, self.answer.sources) = (grounding.unsupported(&text), grounding.sources(&text));
+        if let Some(other) = grounding.dissent(&text).filter(|_| self.may_alter()) {
+            let lead = if prose::is_russian(self.question()) {
+                "В другом источнике иначе"
+            } else {
+                "Another source differs"
+            };
+            say(&mut self.answer, self.watch, &format!("{lead}: {}", other.quote), true);
+            self.answer.sources.push(other);
+        }
+    }
+
+    /// Adds the session's work since the last time to the usage, and returns its passes.
+    fn count_work(&mut self) -> usize {
+        let work = self.agent.session.take_work();
+        self.answer.usage.evaluated_tokens += work.evaluated;
+        self.answer.usage.forward_passes += work.passes;
+        work.passes
     }
 
     /// The date goes with the first question of each day, so that earlier tokens never change.
@@ -101,9 +202,10 @@ impl Turn<'_> {
 
     fn reply(&mut self) -> Result<Decoded> {
         let began = Instant::now();
-        self.agent.session.take_work();
         self.splice()?;
-        let has_results = self.agent.current().len() > 1;
+        let (has_results, first_id) = (self.agent.current().len() > 1, self.calls_made());
+        let mut grounding = self.may_alter().then(|| Grounding::new(&self.agent.messages));
+        let mut review = grounding.as_mut().map(|grounding| |text: &str, has_ended| grounding.review(text, has_ended));
         let Self { agent, answer, watch, start, .. } = self;
         let choice = match &agent.options.tool_choice {
             _ if self.tools_stopped => &ToolChoice::None,
@@ -127,7 +229,6 @@ impl Turn<'_> {
                 }
             }
         };
-        let first_id = agent.messages.iter().map(|message| message.calls().len()).sum();
         let decoder = Decoder {
             model: &agent.model,
             session: &mut agent.session,
@@ -135,15 +236,17 @@ impl Turn<'_> {
             calling: Calling { grammars: &mut agent.grammars, choice, first_id },
             max_tokens: agent.options.max_tokens,
             drafter: agent.options.drafts.then_some(Drafter { copying: has_results }),
+            review: review.as_mut().map(|review| review as _),
             cancel: &agent.options.cancel,
             send: &mut send,
         };
         let decoded = decoder.run()?;
-        let work = agent.session.take_work();
         answer.usage.completion_tokens += decoded.length;
-        answer.usage.evaluated_tokens += work.evaluated;
-        answer.usage.forward_passes += work.passes;
-        watch(Event::Replied { tokens: decoded.length, passes: work.passes, seconds: began.elapsed().as_secs_f64() });
+        let passes = self.count_work();
+        (self.watch)(Event::Replied { tokens: decoded.length, passes, seconds: began.elapsed().as_secs_f64() });
+        if grounding.is_some_and(|grounding| grounding.has_withdrawn) {
+            self.settle(not_found(self.question()));
+        }
         Ok(decoded)
     }
 }

@@ -1,21 +1,33 @@
 //! Folders of documents, searchable as they are at this moment. ruki never writes into them.
 
-mod extract;
 mod index;
+mod meaning;
+pub(crate) mod names;
+mod rank;
+mod read;
+mod snapshot;
 mod split;
 mod terms;
+mod update;
 mod walk;
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde::Serialize;
 
 use index::Index;
-pub(crate) use terms::{fold, query_terms, terms};
+pub use index::forget;
+use meaning::Meaning;
+pub(crate) use rank::{Ranked, Ranking};
+pub use read::{Readers, help_read};
+pub(crate) use snapshot::Document;
+pub use snapshot::Snapshot;
+pub(crate) use terms::{query_terms, terms};
 use walk::Folder;
 
-use crate::message::Source;
+use crate::message::{Place, Source};
 use crate::process::lock;
 use crate::{Cancel, Progress, Result};
 
@@ -25,20 +37,20 @@ pub struct Passage {
     /// From the archive folder that holds the file.
     pub path: String,
     pub folder: String,
-    pub line: usize,
-    pub end_line: usize,
-    pub page: Option<usize>,
-    /// The headings above it, outermost first.
-    pub heading: String,
+    #[serde(flatten)]
+    pub place: Place,
     pub text: String,
     #[serde(skip)]
     pub(crate) document: String,
+    /// Among the passages of its document, from 0.
+    #[serde(skip)]
+    pub(crate) number: usize,
 }
 
 impl Passage {
     pub fn source(&self) -> Source {
-        let Self { path, folder, line, end_line, page, text: quote, .. } = self.clone();
-        Source { path, folder, line, end_line, page, quote }
+        let Self { path, folder, place, text: quote, .. } = self.clone();
+        Source { path, folder, place, quote }
     }
 }
 
@@ -63,32 +75,54 @@ pub struct Contents {
     pub skipped: Vec<Skipped>,
 }
 
-/// A file that has been read.
-#[derive(Clone, Debug)]
-pub(crate) struct Document {
-    pub key: String,
-    pub path: String,
-    /// Its first line.
-    pub title: String,
+#[derive(Clone, Default)]
+pub struct ArchiveOptions {
+    /// Where to keep the index. Without a folder to write to, it is kept in memory.
+    pub cache: Option<PathBuf>,
+    pub readers: Readers,
+    /// The folder of the model for search by meaning, which also needs `cache`.
+    pub embedding_model: Option<PathBuf>,
+    pub progress: Progress,
+}
+
+struct State {
+    index: Index,
+    /// The last snapshot, and when the look at the folders began.
+    latest: Option<(Instant, Arc<Snapshot>)>,
 }
 
 pub struct Archive {
     folders: Vec<Folder>,
-    index: Mutex<Index>,
-    progress: Progress,
+    options: ArchiveOptions,
+    meaning: Option<Arc<Meaning>>,
+    state: Mutex<State>,
 }
 
 impl Archive {
-    /// The index is kept under `cache`, or in memory if there is no folder to write to.
-    pub fn open(folders: &[PathBuf], cache: Option<&Path>, progress: Progress) -> Result<Self> {
+    pub fn open(folders: &[PathBuf], options: ArchiveOptions) -> Result<Self> {
         let folders = walk::folders(folders)?;
-        Ok(Self { index: Mutex::new(Index::open(&folders, cache)?), folders, progress })
+        let state = Mutex::new(State { index: Index::open(&folders, options.cache.as_deref()), latest: None });
+        let meaning = options.embedding_model.clone().map(|folder| Arc::new(Meaning::new(folder)));
+        Ok(Self { folders, options, meaning, state })
     }
 
     /// Reads the files that have changed, and returns the archive as it now is.
-    pub fn refresh(&self, cancel: &Cancel) -> Result<Snapshot> {
-        lock(&self.index).refresh(&self.folders, &self.progress, cancel)
+    pub fn refresh(&self, cancel: &Cancel) -> Result<Arc<Snapshot>> {
+        self.as_of(Instant::now(), cancel)
+    }
+
+    /// The archive as it was at `moment` or later.
+    pub(crate) fn as_of(&self, moment: Instant, cancel: &Cancel) -> Result<Arc<Snapshot>> {
+        let State { index, latest } = &mut *lock(&self.state);
+        if let Some((_, snapshot)) = latest.as_ref().filter(|(began, _)| *began > moment) {
+            return Ok(Arc::clone(snapshot));
+        }
+        // Windows cannot remove files that the old snapshot still maps.
+        *latest = None;
+        let began = Instant::now();
+        let (searcher, manifest) = index.refresh(&self.folders, &self.options, cancel)?;
+        let (folders, home, meaning) = (self.folders.clone(), index.home(), self.meaning.clone());
+        let snapshot = Arc::new(Snapshot { searcher, manifest, folders, home, meaning });
+        Ok(Arc::clone(&latest.insert((began, snapshot)).1))
     }
 }
-
-pub use index::{Snapshot, forget};

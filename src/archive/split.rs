@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::message::Place;
+
 /// A longer paragraph is cut between lines, and a longer line between sentences or words.
 const MAX_BYTES: usize = 2400;
 const MAX_HEADING_BYTES: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Block {
-    pub line: usize,
-    pub page: Option<usize>,
-    pub heading: String,
+    pub place: Place,
     pub text: String,
 }
 
@@ -21,7 +21,11 @@ fn heading(line: &str) -> Option<(usize, &str)> {
         .then(|| (level, title.trim()))
 }
 
-fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
+pub(super) fn one_line(text: &str) -> String {
+    text.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let head = &line[..line.floor_char_boundary(MAX_BYTES)];
         let cut =
@@ -49,10 +53,13 @@ pub(super) fn blocks(text: &str, markdown: bool) -> Vec<Block> {
         headings.retain(|outer| title.is_none_or(|(level, _)| outer.0 < level));
         for piece in pieces(text.trim_end()) {
             match blocks.last_mut().filter(|last| open && title.is_none() && last.text.len() + text.len() < MAX_BYTES) {
-                Some(last) => last.text.extend(["\n", piece]),
+                Some(last) => {
+                    last.text.extend(["\n", piece]);
+                    last.place.end_line = line;
+                }
                 None => {
                     let heading = headings.iter().map(|(_, title)| *title).collect::<Vec<_>>().join(" / ");
-                    blocks.push(Block { line, page: None, heading, text: piece.into() });
+                    blocks.push(Block { place: Place { heading, ..Place::at(line) }, text: piece.into() });
                 }
             }
         }
@@ -60,6 +67,23 @@ pub(super) fn blocks(text: &str, markdown: bool) -> Vec<Block> {
         (open, bare_heading) = (title.is_none(), title.is_some());
     }
     blocks
+}
+
+/// For text that was taken out of another format, whose lines the user cannot see.
+pub(super) fn paragraphs(text: &str) -> Vec<Block> {
+    let number = |(number, Block { place, text })| Block {
+        place: Place { paragraph: Some(number), heading: place.heading, ..Place::at(number) },
+        text,
+    };
+    (1..).zip(blocks(text, true)).map(number).collect()
+}
+
+pub(super) fn pages<'a>(pages: impl Iterator<Item = &'a str>) -> Vec<Block> {
+    let on_page = |(page, text)| {
+        let blocks = blocks(text, true).into_iter();
+        blocks.map(move |Block { place, text }| Block { place: Place { page: Some(page), ..place }, text })
+    };
+    (1..).zip(pages).flat_map(on_page).collect()
 }
 
 #[cfg(test)]
@@ -70,7 +94,7 @@ mod tests {
     fn paragraphs_keep_their_lines_and_headings() {
         let found = blocks("# A\r\n\r\none\r\ntwo\r\n\r\n## B\nthree\n## Empty\n# C\n```\n# code\n```", true);
         let found: Vec<_> =
-            found.iter().map(|block| (block.line, block.heading.as_str(), block.text.as_str())).collect();
+            found.iter().map(|block| (block.place.line, block.place.heading.as_str(), block.text.as_str())).collect();
         assert_eq!(
             found,
             [(3, "A", "one\ntwo"), (7, "A / B", "three"), (8, "A", "## Empty"), (10, "C", "```\n# code\n```")]
@@ -81,7 +105,7 @@ mod tests {
     fn a_long_line_is_cut_and_nothing_is_lost() {
         let line = "Щука плывёт. ".repeat(500) + &"я".repeat(3000);
         let found = blocks(&line, false);
-        assert!(found.iter().all(|block| block.line == 1 && block.text.len() <= MAX_BYTES));
+        assert!(found.iter().all(|block| block.place.line == 1 && block.text.len() <= MAX_BYTES));
         assert_eq!(found.into_iter().map(|block| block.text).collect::<String>(), line);
     }
 }

@@ -43,19 +43,33 @@ pub(super) fn locate<'a>(folders: &'a [Folder], key: &'a str) -> (&'a str, &'a s
     (number.parse().ok().and_then(|number: usize| folders.get(number)).map_or("", |folder| &folder.name), path)
 }
 
-/// All files but hidden ones, by a key: the folder's number and the path in it.
-pub(super) fn files(folders: &[Folder]) -> Result<BTreeMap<String, Found>> {
-    let mut files = BTreeMap::new();
+/// All files but hidden ones and ruki's own, by a key: the folder's number and the path in it.
+pub(super) fn files(folders: &[Folder], cache: Option<&Path>) -> Result<BTreeMap<String, Found>> {
+    let (mut files, cache) = (BTreeMap::new(), cache.and_then(|cache| cache.canonicalize().ok()));
     for (number, Folder { root, name }) in folders.iter().enumerate() {
         // An unplugged drive must not look like an emptied archive.
         root.read_dir().map_err(unreadable(name.as_ref()))?;
-        let is_shown = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+        let is_shown = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().as_encoded_bytes();
+            // Office keeps a lock under the second kind of name while a file is open.
+            let is_hidden = name.starts_with(b".") && !is_icloud_stub(entry) || name.starts_with(b"~$");
+            !(is_hidden
+                || has_hidden_attribute(entry)
+                || entry.file_type().is_dir() && Some(entry.path()) == cache.as_deref())
+        };
         for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_shown) {
             let (path, stamp) = match entry {
                 Err(error) => (error.path().unwrap_or(root).to_owned(), Err(reason(error))),
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) if entry.file_type().is_file() => {
-                    let stamp = entry.metadata().map(|metadata| Stamp::from(&metadata)).map_err(reason);
+                    let stamp = entry.metadata().map_err(reason).and_then(|metadata| {
+                        let is_here = !is_icloud_stub(&entry) && !is_placeholder(&metadata);
+                        if is_here {
+                            Ok(Stamp::from(&metadata))
+                        } else {
+                            Err("only in the cloud; download it to search it".into())
+                        }
+                    });
                     (entry.into_path(), stamp)
                 }
                 Ok(entry) if entry.path_is_symlink() => (entry.into_path(), Err("links are not followed".into())),
@@ -75,4 +89,60 @@ pub(super) fn files(folders: &[Folder]) -> Result<BTreeMap<String, Found>> {
 
 fn reason(error: walkdir::Error) -> String {
     error.io_error().map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+fn is_icloud_stub(entry: &walkdir::DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().ends_with(b".icloud")
+}
+
+fn has_hidden_attribute(_entry: &walkdir::DirEntry) -> bool {
+    cfg_select! {
+        windows => _entry.metadata().is_ok_and(|file| std::os::windows::fs::MetadataExt::file_attributes(&file) & 2 != 0),
+        _ => false,
+    }
+}
+
+/// Whether opening the file would make a cloud service download it.
+fn is_placeholder(_file: &std::fs::Metadata) -> bool {
+    cfg_select! {
+        // OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+        windows => std::os::windows::fs::MetadataExt::file_attributes(_file) & 0x0044_1000 != 0,
+        // SF_DATALESS.
+        target_os = "macos" => std::os::macos::fs::MetadataExt::st_flags(_file) & 0x4000_0000 != 0,
+        _ => false,
+    }
+}
+
+/// The drive of each folder. An unplugged one can leave an empty folder where it was mounted.
+pub(super) fn drives(folders: &[Folder], before: &[u64], files: &BTreeMap<String, Found>) -> Result<Vec<u64>> {
+    let drive = |(number, Folder { root, name }): (usize, &Folder)| {
+        let _folder = root.metadata().map_err(unreadable(name.as_ref()))?;
+        let drive = cfg_select! {
+            unix => std::os::unix::fs::MetadataExt::dev(&_folder),
+            _ => 0,
+        };
+        let is_empty = files.range(format!("{number}/")..format!("{number}0")).next().is_none();
+        if is_empty && before.get(number).is_some_and(|known| *known != drive) {
+            let advice = "plug it in, or `ruki forget --kb` the folder";
+            return Err(Error::Input(format!("the archive folder {name} is empty and its drive is gone; {advice}")));
+        }
+        Ok(drive)
+    };
+    folders.iter().enumerate().map(drive).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_folder_on_another_drive_is_an_unplugged_one() {
+        let home = tempfile::tempdir().unwrap();
+        let folders = folders(&[home.path().into()]).unwrap();
+        let check = |before: &[u64]| drives(&folders, before, &files(&folders, None).unwrap());
+        let here = check(&[]).unwrap();
+        assert!(check(&here).is_ok() && check(&[!here[0]]).is_err());
+        std::fs::write(home.path().join("note.md"), "").unwrap();
+        assert!(check(&[!here[0]]).is_ok());
+    }
 }

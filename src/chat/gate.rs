@@ -1,5 +1,4 @@
 //! Holds a reply's bytes back until they are certainly text: whole characters that begin no call.
-//! What has passed the gate is never taken back.
 
 use std::ops::Range;
 
@@ -70,6 +69,13 @@ impl Gate {
         self.clear = self.clear.min(self.bytes.len());
     }
 
+    /// The token in which a byte of `text` lies, and that token's bytes before it.
+    pub fn locate(&self, text_offset: usize) -> (usize, &[u8]) {
+        let offset = self.passed.saturating_sub(self.text.len() - text_offset);
+        let token = self.token_at(offset);
+        (token, &self.bytes[self.starts[token]..offset])
+    }
+
     fn token_at(&self, offset: usize) -> usize {
         self.starts.partition_point(|&start| start <= offset).saturating_sub(1)
     }
@@ -119,32 +125,31 @@ impl Gate {
     }
 
     /// Lets through all but the token in which an opener may start, so that it can be undone.
-    pub fn release_certain(&mut self) -> [&str; 2] {
+    pub fn release_certain(&mut self) {
         let end = if self.clear < self.bytes.len() { self.starts[self.token_at(self.clear)] } else { self.clear };
-        self.release(end)
+        self.release(end);
     }
 
-    pub fn release_before_opener(&mut self) -> [&str; 2] {
-        self.release(self.clear)
+    pub fn release_before_opener(&mut self) {
+        self.release(self.clear);
     }
 
-    pub fn release_all(&mut self) -> [&str; 2] {
-        self.release(self.bytes.len())
+    pub fn release_all(&mut self) {
+        self.release(self.bytes.len());
     }
 
-    /// Returns the new reasoning and the new text. Neither has whitespace at its ends.
-    fn release(&mut self, end: usize) -> [&str; 2] {
+    /// Adds to the reasoning and the text. Neither has whitespace at its ends.
+    fn release(&mut self, end: usize) {
         let Range { start, end: thought_end } = self.thought;
         let text_start = if thought_end == 0 { 0 } else { thought_end.saturating_add(END_THINK.len()) };
         let parts = [(start..thought_end.min(end), &mut self.thinking), (text_start..end, &mut self.text)];
-        parts.map(|(range, out)| {
+        for (range, out) in parts {
             let (from, known) = (range.start.max(self.passed), out.len());
             let new = whole_characters(self.bytes.get(from..range.end).unwrap_or_default()).trim_ascii_end();
             if !new.is_empty() {
                 self.passed = from + new.len();
                 out.push_str(&String::from_utf8_lossy(if known == 0 { new.trim_ascii_start() } else { new }));
             }
-            &out[known..]
-        })
+        }
     }
 }

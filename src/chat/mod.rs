@@ -12,5 +12,5 @@ mod template;
 pub(crate) use dialect::CallGrammars;
 pub use model::{Device, Model, ModelOptions};
 pub(crate) use prompt::Prompt;
-pub(crate) use reply::{Calling, Decoded, Decoder, Piece};
+pub(crate) use reply::{Calling, Decoded, Decoder, Piece, Verdict};
 pub(crate) use template::Rendered;

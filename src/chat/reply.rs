@@ -15,6 +15,22 @@ pub(crate) enum Piece<'a> {
     Arguments { index: usize, fragment: &'a str },
 }
 
+/// What a reviewer makes of a reply's text so far. Offsets are bytes of that text.
+pub(crate) enum Verdict {
+    /// It may be shown up to here.
+    Release(usize),
+    /// From a place that has not been shown, it must go on like this instead.
+    Rewrite { from: usize, text: String },
+    /// It ends, with none of it shown.
+    Withdraw,
+}
+
+/// Is given the text, and whether that is all.
+pub(crate) type Review<'a> = &'a mut dyn FnMut(&str, bool) -> Verdict;
+
+/// A reviewer that could undo its own rewrites must not keep a reply from ending.
+const MAX_REWRITES: usize = 32;
+
 /// What the reply may do about tools.
 pub(crate) struct Calling<'a> {
     pub grammars: &'a mut CallGrammars,
@@ -50,6 +66,7 @@ pub(crate) struct Decoder<'a> {
     pub max_tokens: usize,
     /// `None` checks no drafts.
     pub drafter: Option<Drafter>,
+    pub review: Option<Review<'a>>,
     pub cancel: &'a Cancel,
     pub send: &'a mut dyn FnMut(Piece),
 }
@@ -62,6 +79,10 @@ struct State {
     bound: Option<Bound>,
     /// Places and the tokens that may not stand there, because they began an unwanted call.
     banned: Vec<(usize, u32)>,
+    /// How many bytes of the reasoning and of the text have been sent on.
+    shown: [usize; 2],
+    rewrites: usize,
+    is_withdrawn: bool,
 }
 
 impl Decoder<'_> {
@@ -80,7 +101,7 @@ impl Decoder<'_> {
             if let Some(bound) = state.bound.take_if(|bound| bound.constraint.is_finished() && is_empty(bound)) {
                 self.undo(&mut state, bound.token);
             }
-            if state.bound.as_ref().is_some_and(|bound| bound.constraint.is_finished()) {
+            if state.is_withdrawn || state.bound.as_ref().is_some_and(|bound| bound.constraint.is_finished()) {
                 break false;
             }
             let room = allowance.min(self.session.room());
@@ -131,10 +152,55 @@ impl Decoder<'_> {
         }
         state.gate.push(bytes);
         match state.gate.scan(&self.calling.grammars.openers) {
-            None => send_released(self.send, state.gate.release_certain()),
+            None => {
+                state.gate.release_certain();
+                self.show_reviewed(state, false)?;
+            }
             Some(opened) if *self.calling.choice == ToolChoice::None => self.undo(state, opened.token),
             Some(opened) => self.bind(state, opened)?,
         }
+        Ok(())
+    }
+
+    /// Sends on the reasoning, and the text up to `end`.
+    fn show(&mut self, State { gate, shown: [thought, said], .. }: &mut State, end: usize) {
+        if *thought < gate.thinking.len() {
+            (self.send)(Piece::Thinking(&gate.thinking[std::mem::replace(thought, gate.thinking.len())..]));
+        }
+        if let Some(text) = gate.text.get(*said..end.min(gate.text.len())).filter(|text| !text.is_empty()) {
+            *said += text.len();
+            (self.send)(Piece::Text(text));
+        }
+    }
+
+    fn show_reviewed(&mut self, state: &mut State, has_ended: bool) -> Result<()> {
+        loop {
+            let review = self.review.as_mut().filter(|_| state.rewrites < MAX_REWRITES);
+            match review.map_or(Verdict::Release(usize::MAX), |review| review(&state.gate.text, has_ended)) {
+                Verdict::Rewrite { from, text } if from >= state.shown[1] => self.rewrite(state, from, &text)?,
+                Verdict::Rewrite { .. } => state.rewrites = MAX_REWRITES,
+                Verdict::Withdraw => {
+                    state.is_withdrawn = true;
+                    return Ok(());
+                }
+                Verdict::Release(end) => {
+                    self.show(state, end);
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Rewinds the session to a byte of the text, so that the model goes on from the new words.
+    fn rewrite(&mut self, state: &mut State, from: usize, text: &str) -> Result<()> {
+        let ((token, lead), tokenizer) = (state.gate.locate(from), self.model.tokenizer());
+        let tail = tokenizer.encode(&(String::from_utf8_lossy(lead) + text))?;
+        self.session.rewind(state.start + token);
+        tail.into_iter().for_each(|token| self.session.append(token));
+        (state.gate, state.rewrites) = (Gate::default(), state.rewrites + 1);
+        self.session.tokens()[state.start..].iter().for_each(|&token| state.gate.push(tokenizer.bytes(token)));
+        state.gate.scan(&[]);
+        state.gate.release_all();
         Ok(())
     }
 
@@ -159,16 +225,22 @@ impl Decoder<'_> {
         format!("call_{}", self.calling.first_id + index)
     }
 
-    fn send_bound(&mut self, State { gate, bound, .. }: &mut State, new: &[u8]) {
-        let Some(bound) = bound else { return };
+    fn send_bound(&mut self, state: &mut State, new: &[u8]) {
+        let Some(bound) = &state.bound else { return };
         if bound.is_answer(self.calling.grammars, self.calling.choice) {
-            gate.push(new);
-            return send_released(self.send, gate.release_all());
+            state.gate.push(new);
+            state.gate.release_all();
+            return self.show(state, usize::MAX);
         }
-        let text = String::from_utf8_lossy(whole_characters(&bound.text));
-        for (index, call) in self.model.dialect().parse(&text).into_iter().enumerate() {
+        let text = String::from_utf8_lossy(whole_characters(&bound.text)).into_owned();
+        let calls = self.model.dialect().parse(&text);
+        if !calls.is_empty() {
+            state.gate.release_before_opener();
+            self.show(state, usize::MAX);
+        }
+        let Some(bound) = &mut state.bound else { return };
+        for (index, call) in calls.into_iter().enumerate() {
             if index == bound.sent.len() {
-                send_released(self.send, gate.release_before_opener());
                 let id = self.id(index);
                 (self.send)(Piece::CallStarted { index, id: &id, name: call.name });
                 bound.sent.push(0);
@@ -180,13 +252,21 @@ impl Decoder<'_> {
         }
     }
 
-    fn finish(self, State { start, mut gate, bound, .. }: State, cut: bool) -> Result<Decoded> {
-        let written = &self.session.tokens()[start..];
+    fn finish(mut self, mut state: State, cut: bool) -> Result<Decoded> {
+        let bound = state.bound.take().filter(|bound| !bound.is_answer(self.calling.grammars, self.calling.choice));
+        if bound.is_some() {
+            state.gate.release_before_opener();
+            self.show(&mut state, usize::MAX);
+        } else if !state.is_withdrawn {
+            state.gate.release_all();
+            self.show_reviewed(&mut state, true)?;
+        }
+        let (written, mut gate) = (&self.session.tokens()[state.start..], state.gate);
         let (mut calls, mut tokens) = (Vec::new(), Some(written.to_vec()));
-        match bound.filter(|bound| !bound.is_answer(self.calling.grammars, self.calling.choice)) {
-            None => send_released(self.send, gate.release_all()),
+        match bound {
+            None if state.is_withdrawn => (gate.text, tokens) = (String::new(), None),
+            None => {}
             Some(bound) => {
-                send_released(self.send, gate.release_before_opener());
                 let text = String::from_utf8_lossy(&bound.text);
                 // Half a call must not stay in the history, for the model to imitate.
                 tokens.take_if(|_| cut);
@@ -213,14 +293,5 @@ impl Bound {
         let opens_call =
             |first| grammars.openers.iter().any(|opener| !opener.bare && opener.canonical.as_bytes()[0] == first);
         grammars.binds_at_once(choice) && self.text.first().is_some_and(|&first| !opens_call(first))
-    }
-}
-
-fn send_released(send: &mut dyn FnMut(Piece), [thinking, text]: [&str; 2]) {
-    if !thinking.is_empty() {
-        send(Piece::Thinking(thinking));
-    }
-    if !text.is_empty() {
-        send(Piece::Text(text));
     }
 }

@@ -92,6 +92,9 @@ pub enum Command {
     },
     /// Measure tokens a second, or perplexity
     Bench(BenchArgs),
+    /// Parse one file from standard input, for an indexing ruki
+    #[command(hide = true)]
+    ReadFile { extension: String },
 }
 
 #[derive(Subcommand)]

@@ -1,6 +1,8 @@
 //! The commands that hold no conversation.
 
+use std::io::{Read, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use indicatif::DecimalBytes;
@@ -11,13 +13,17 @@ use super::terminal::{print_json, print_line, tell_line};
 use crate::app::App;
 use crate::archive::{self, Snapshot};
 use crate::bench::{self, Plan, Spread};
-use crate::hub::catalogue;
+use crate::hub::{catalogue, embedding_entry};
 use crate::message::Call;
 use crate::tools::Context;
 use crate::weights::Gguf;
 use crate::{Error, Model, ModelOptions, Result, store};
 
-fn snapshot(app: &App, kb: &Kb) -> Result<Snapshot> {
+/// The most memory that the parser of one file may take.
+#[cfg(unix)]
+const READER_BYTES: u64 = 2 << 30;
+
+fn snapshot(app: &App, kb: &Kb) -> Result<Arc<Snapshot>> {
     let none = || Error::Input("there is no archive; name a folder with --kb DIR, or in the config file".into());
     app.archive(&kb.folders)?.ok_or_else(none)?.refresh(&app.cancel)
 }
@@ -35,12 +41,25 @@ pub fn search(app: &App, query: &str, limit: usize, kb: &Kb, json: bool) -> Resu
 }
 
 pub fn index(app: &App, kb: &Kb, json: bool) -> Result<()> {
-    let contents = snapshot(app, kb)?.contents();
+    let archive = snapshot(app, kb)?;
+    archive.embed(&app.progress, &app.cancel)?;
+    let contents = archive.contents();
     if json {
         return print_json(&contents);
     }
     contents.skipped.iter().try_for_each(|file| print_line(format!("Skipped {}: {}", file.path, file.reason)))?;
     print_line(format!("{} file(s) indexed, {} skipped.", contents.files, contents.skipped.len()))
+}
+
+pub fn read_file(extension: &str) -> Result<()> {
+    // Where the system refuses the limit, the parent's deadline still holds.
+    #[cfg(unix)]
+    let _ = rlimit::Resource::DATA.set(READER_BYTES, READER_BYTES);
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).map_err(Error::io("cannot read the file"))?;
+    std::io::stdout()
+        .write_all(archive::help_read(extension, &bytes).as_bytes())
+        .map_err(Error::io("cannot write the output"))
 }
 
 pub fn forget(folders: &[PathBuf], chats: &[String]) -> Result<()> {
@@ -100,6 +119,9 @@ pub fn tools(app: &App, command: Option<ToolsCommand>, kb: &Kb, json: bool) -> R
 pub fn pull(app: &App, name: &str) -> Result<()> {
     let options =
         ModelOptions { cache: store::cache_folder(), progress: app.progress.clone(), ..ModelOptions::default() };
+    if name.eq_ignore_ascii_case(&embedding_entry().name) {
+        return print_line(app.hub(false, 1)?.pull_embedding_model()?.display());
+    }
     let path = app.model_file(Some(name), false, &options)?;
     // Loading proves that it runs, and packs it for the first question.
     Model::load(&path, &options)?;
@@ -108,8 +130,9 @@ pub fn pull(app: &App, name: &str) -> Result<()> {
 
 pub fn models(app: &App, json: bool) -> Result<()> {
     let (hub, mut listed) = (app.hub(true, 1)?, Vec::new());
-    for entry in catalogue() {
-        let (path, mut row) = (hub.on_disk(entry), json!(entry));
+    let chat_models = catalogue().iter().map(|entry| (entry, hub.on_disk(entry)));
+    for (entry, path) in chat_models.chain([(embedding_entry(), hub.embedding_model())]) {
+        let mut row = json!(entry);
         (row["on_disk"], row["path"]) =
             (path.is_some().into(), json!(path.as_ref().map(|path| path.to_string_lossy())));
         listed.push(row);

@@ -38,6 +38,9 @@ fn is_closed_output(error: &Error) -> bool {
 }
 
 fn dispatch(cli: Cli, start: Instant) -> Result<()> {
+    if let Command::ReadFile { extension } = &cli.command {
+        return commands::read_file(extension);
+    }
     interrupt::install()?;
     let app =
         App { config: Config::load(cli.config.as_deref())?, progress: terminal::progress(), cancel: Cancel::default() };
@@ -51,5 +54,6 @@ fn dispatch(cli: Cli, start: Instant) -> Result<()> {
         Command::Pull { model } => commands::pull(&app, &model),
         Command::Models { output } => commands::models(&app, output.json),
         Command::Bench(args) => commands::bench(&app, &args),
+        Command::ReadFile { .. } => unreachable!("it needs no settings, and has run"),
     }
 }

@@ -46,6 +46,7 @@ impl View {
                 self.mid_line = true;
             }
             Event::Notice(notice) => self.aside(format!("note: {notice}")),
+            Event::Anticipated if self.trace => self.aside("--- ruki makes this call itself, from the question".into()),
             Event::Call(call) if self.streams || self.trace => {
                 self.aside(format!("> {} {}", call.name, call.arguments))
             }

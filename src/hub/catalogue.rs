@@ -31,13 +31,21 @@ pub(super) struct Floats {
     pub sha256: Option<String>,
 }
 
-/// The first entry is the default.
+#[derive(Deserialize)]
+struct File {
+    model: Vec<Entry>,
+    embedding: Entry,
+}
+
+static FILE: LazyLock<File> =
+    LazyLock::new(|| toml::from_str(include_str!("../../models/catalogue.toml")).expect("the catalogue is valid"));
+
+/// The model for search by meaning.
+pub fn embedding_entry() -> &'static Entry {
+    &FILE.embedding
+}
+
+/// The chat models. The first is the default.
 pub fn catalogue() -> &'static [Entry] {
-    #[derive(Deserialize)]
-    struct File {
-        model: Vec<Entry>,
-    }
-    static FILE: LazyLock<File> =
-        LazyLock::new(|| toml::from_str(include_str!("../../models/catalogue.toml")).expect("the catalogue is valid"));
     &FILE.model
 }

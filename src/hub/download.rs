@@ -21,7 +21,7 @@ pub(super) struct Remote {
     pub name: String,
     size: u64,
     /// SHA-256, or for a small file the SHA-1 that git gives it.
-    pub hash: String,
+    hash: String,
 }
 
 pub(super) struct Repository {
@@ -59,6 +59,10 @@ fn is_refusal(error: &HFError) -> bool {
     matches!(error, AuthRequired { .. } | Forbidden { .. } | RepoNotFound { .. } | EntryNotFound { .. })
 }
 
+pub(super) fn refused(file: &str, model: &str) -> Error {
+    Error::Download(format!("the hub does not give {file} of {model}; check the name, or pass a .gguf file to --model"))
+}
+
 impl Repository {
     pub fn new(name: &str) -> Result<Self> {
         let http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT);
@@ -93,6 +97,19 @@ impl Repository {
             _ => (metadata.file_size, metadata.etag),
         };
         Ok(Some(Remote { name: name.into(), size, hash }))
+    }
+
+    /// [`Self::fetch`] for a file that must be there, and have the `pinned` hash if one is given.
+    pub fn fetch_named(
+        &self,
+        name: &str,
+        pinned: Option<&String>,
+        folder: &Path,
+        progress: &Progress,
+    ) -> Result<PathBuf> {
+        let mut file = self.find(name)?.ok_or_else(|| refused(name, &self.name))?;
+        pinned.inspect(|pinned| file.hash.clone_from(pinned));
+        self.fetch(&file, folder, progress)
     }
 
     /// Brings a file into `folder`, unless a whole copy is there. Returns its path.

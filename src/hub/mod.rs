@@ -6,7 +6,7 @@ mod download;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use catalogue::{Entry, catalogue};
+pub use catalogue::{Entry, catalogue, embedding_entry};
 use catalogue::{Floats, Published};
 use download::Repository;
 
@@ -59,12 +59,38 @@ impl Hub {
         Some(self.home(&entry.name)).filter(|path| path.is_file()).or_else(|| entry.gguf.as_ref().and_then(shared))
     }
 
+    fn embedding_home(&self) -> PathBuf {
+        self.home(&embedding_entry().name).with_extension("")
+    }
+
+    /// The folder of the model for search by meaning, if the user has pulled it.
+    pub fn embedding_model(&self) -> Option<PathBuf> {
+        Some(self.embedding_home()).filter(|folder| folder.is_dir())
+    }
+
+    pub fn pull_embedding_model(&self) -> Result<PathBuf> {
+        let (target, staging) = (self.embedding_home(), self.embedding_home().with_extension("download"));
+        let _turn = Claim::new(&staging).map_err(Error::writing(&staging))?;
+        if let Some(Floats { repository, sha256 }) = embedding_entry().safetensors.as_ref().filter(|_| !target.is_dir())
+        {
+            let repository = Repository::new(repository)?;
+            for (file, pinned) in [("config.json", None), ("tokenizer.json", None), (WEIGHTS, sha256.as_ref())] {
+                repository.fetch_named(file, pinned, &staging, &self.progress)?;
+            }
+            fs::rename(&staging, &target).map_err(Error::writing(&target))?;
+        }
+        Ok(target)
+    }
+
     /// `name` is a catalogue name, a hub repository, a GGUF file or a safetensors folder. This
     /// downloads and quantizes as needed. If it is interrupted, nothing passes for a model.
     pub fn get(&self, name: &str) -> Result<PathBuf> {
         let path = Path::new(name);
         match catalogue().iter().find(|entry| entry.name.eq_ignore_ascii_case(name)) {
             Some(entry) => self.on_disk(entry).map_or_else(|| self.pull(&entry.name, Some(entry)), Ok),
+            None if name == embedding_entry().name => {
+                Err(Error::Input(format!("{name} only serves search, and cannot answer; choose another model")))
+            }
             None if path.is_dir() => converted_copy(path, &self.cache, self.threads, &self.progress),
             None if path.exists() => Ok(path.into()),
             None if is_repository(name) => self.pull(name, None),
@@ -123,18 +149,9 @@ impl Hub {
             return fs::rename(repository.fetch(&file, staging, &self.progress)?, target)
                 .map_err(Error::writing(target));
         }
-        let refused = |file: &str| {
-            Error::Download(format!(
-                "the hub does not give {file} of {name}; check the name, or pass a .gguf file to --model"
-            ))
-        };
-        let Floats { repository, sha256 } = floats.ok_or_else(|| refused("the weights"))?;
+        let Floats { repository, sha256 } = floats.ok_or_else(|| download::refused("the weights", name))?;
         let repository = Repository::new(repository)?;
-        let fetch = |file: &str, pinned: Option<&String>| {
-            let mut remote = repository.find(file)?.ok_or_else(|| refused(file))?;
-            pinned.inspect(|pinned| remote.hash.clone_from(pinned));
-            repository.fetch(&remote, staging, &self.progress)
-        };
+        let fetch = |file: &str, pinned| repository.fetch_named(file, pinned, staging, &self.progress);
         DESCRIPTIONS.iter().try_for_each(|file| fetch(file, None).map(drop))?;
         if let Some(template) = repository.find("chat_template.jinja")? {
             repository.fetch(&template, staging, &self.progress)?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Context, Tool, with_text_argument};
+use crate::message::{Kind, ToolOutput};
 use crate::numbers;
 use crate::process::Deadline;
 
@@ -20,7 +21,9 @@ pub fn calculate() -> Tool {
     with_text_argument(
         ["calculate", "expression", "Exact arithmetic, percentages and unit conversion."],
         &examples,
-        evaluate,
+        |expression, context| {
+            evaluate(expression, context).map(|text| ToolOutput { kind: Kind::Calculation, ..ToolOutput::text(text) })
+        },
     )
 }
 

@@ -1,5 +1,7 @@
 //! Tools: what one is, how a call is checked, and the kinds that come with ruki.
 
+#[cfg(feature = "archive")]
+mod archive;
 mod calculator;
 mod chess;
 mod clock;
@@ -7,16 +9,15 @@ mod command;
 mod function;
 #[cfg(feature = "mcp")]
 mod mcp;
-#[cfg(feature = "archive")]
-mod person;
-#[cfg(feature = "archive")]
-mod search;
 mod toolbox;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
 
+#[cfg(feature = "archive")]
+pub use archive::archive_tools;
 pub use calculator::calculate;
 pub use chess::{analyze_chess_position, find_stockfish};
 pub use clock::get_time;
@@ -24,14 +25,10 @@ pub use command::CommandTool;
 pub use function::IntoOutput;
 #[cfg(feature = "mcp")]
 pub use mcp::McpServer;
-#[cfg(feature = "archive")]
-pub use person::get_person_card;
-#[cfg(feature = "archive")]
-pub use search::search_archive;
 pub use toolbox::Toolbox;
 
-use crate::Cancel;
 use crate::message::{Example, ToolOutput, ToolSpec};
+use crate::{Cancel, Result};
 
 /// What a tool knows of its call, besides the arguments.
 #[derive(Clone, Debug)]
@@ -39,16 +36,34 @@ pub struct Context {
     /// The user's question, or nothing outside a conversation.
     pub question: String,
     pub now: jiff::ZonedDateTime,
+    /// What a tool has read since this moment is fresh enough to use again.
+    pub since: Instant,
+    /// How much of a result the model will read.
+    pub result_tokens: usize,
     /// Raised when nobody waits for the result any more.
     pub cancel: Cancel,
 }
 
 impl Default for Context {
     fn default() -> Self {
-        Self { question: String::new(), now: jiff::ZonedDateTime::now(), cancel: Cancel::default() }
+        Self {
+            question: String::new(),
+            now: jiff::ZonedDateTime::now(),
+            since: Instant::now(),
+            result_tokens: 1024,
+            cancel: Cancel::default(),
+        }
     }
 }
 
+/// A call that a tool proposes for a question, before the model has read it.
+pub struct Anticipation {
+    pub arguments: Value,
+    /// The result is the answer as it stands, and no model need put it in words.
+    pub is_answer: bool,
+}
+
+type Anticipate = dyn Fn(&Context) -> Result<Option<Anticipation>> + Send + Sync;
 type Run = dyn Fn(&Value, &Context) -> ToolOutput + Send + Sync;
 
 /// Something that a model can call. [`tool!`](crate::tool) makes one from a function.
@@ -61,13 +76,14 @@ pub struct Tool {
     pub(crate) local: bool,
     pub(crate) max_uses: Option<usize>,
     run: Arc<Run>,
+    anticipate: Option<Arc<Anticipate>>,
 }
 
 impl Tool {
     /// `run` gets only arguments that fit the schema.
     pub fn new<R: IntoOutput>(spec: ToolSpec, run: impl Fn(&Value, &Context) -> R + Send + Sync + 'static) -> Self {
         let run = Arc::new(move |arguments: &Value, context: &Context| run(arguments, context).into_output());
-        Self { spec, read_only: false, local: false, max_uses: None, run }
+        Self { spec, read_only: false, local: false, max_uses: None, run, anticipate: None }
     }
 
     /// Declares that it changes nothing. Such calls run side by side.
@@ -89,6 +105,18 @@ impl Tool {
     pub fn example(mut self, question: impl Into<String>, arguments: Value) -> Self {
         self.spec.examples.push(Example { question: question.into(), arguments });
         self
+    }
+
+    /// Lets it claim the questions that are plainly its own. Only a tool that needs no approval is asked.
+    pub fn anticipating(
+        self,
+        propose: impl Fn(&Context) -> Result<Option<Anticipation>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { anticipate: Some(Arc::new(propose)), ..self }
+    }
+
+    pub(crate) fn anticipate(&self, context: &Context) -> Result<Option<Anticipation>> {
+        self.anticipate.as_ref().filter(|_| !self.needs_approval()).map_or(Ok(None), |propose| propose(context))
     }
 
     pub fn needs_approval(&self) -> bool {

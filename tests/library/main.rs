@@ -1,8 +1,15 @@
 //! The library as a user's crate sees it. These tests need no default feature, model or network.
 
+#[cfg(feature = "archive")]
+mod answers;
+#[cfg(feature = "archive")]
+mod archive;
 mod calls;
 mod context;
+#[cfg(feature = "archive")]
+mod formats;
 mod forward;
+mod grounding;
 #[cfg(all(unix, feature = "mcp"))]
 mod mcp;
 #[cfg(unix)]

@@ -89,13 +89,12 @@ impl<S: Ints, const VECTORS: usize> Scales<S, VECTORS> {
                 let mut codes = [s.splat_int(0); VECTORS];
                 for vector in 0..VECTORS {
                     let whole = tile.codes(vector, span, step);
-                    codes[vector] =
-                        if halves == 1 { whole } else { s.mask_bytes(s.shift_right(whole, 4 * half as i32), 15) };
+                    codes[vector] = if halves == 1 { whole } else { s.mask_bytes(s.shift_right(whole, 4 * half), 15) };
                 }
                 for token in 0..TOKENS {
                     let values = s.splat_int(inputs[token].spans[span][step]);
                     for vector in 0..VECTORS {
-                        let sum = if step % run == 0 { s.splat_int(0) } else { partial[token][vector] };
+                        let sum = if step.is_multiple_of(run) { s.splat_int(0) } else { partial[token][vector] };
                         partial[token][vector] = if S::VNNI {
                             s.dot_bytes(sum, codes[vector], values)
                         } else {
@@ -103,7 +102,7 @@ impl<S: Ints, const VECTORS: usize> Scales<S, VECTORS> {
                         };
                     }
                 }
-                if (step + 1) % run == 0 {
+                if (step + 1).is_multiple_of(run) {
                     self.add_scaled(s, (span * 8 + step) / group_steps, half == 1, &partial, sums);
                 }
             });

@@ -1,0 +1,209 @@
+//! What a sentence states that can be looked up: its numbers, dates, quotations and names.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::units::Unit;
+use crate::{numbers, prose};
+
+const MONTHS: [&str; 12] = [
+    "jan(?:uary)?|январ[ья]",
+    "feb(?:ruary)?|феврал[ья]",
+    "mar(?:ch)?|марта?",
+    "apr(?:il)?|апрел[ья]",
+    "may|ма[йя]",
+    "june?|июн[ья]",
+    "july?|июл[ья]",
+    "aug(?:ust)?|августа?",
+    "sep(?:t|tember)?|сентябр[ья]",
+    "oct(?:ober)?|октябр[ья]",
+    "nov(?:ember)?|ноябр[ья]",
+    "dec(?:ember)?|декабр[ья]",
+];
+const SPELLED: [(&str, u32); 3] = [
+    (
+        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
+        1,
+    ),
+    ("ноль один два три четыре пять шесть семь восемь девять десять одиннадцать двенадцать", 1),
+    ("zero ten twenty thirty forty fifty sixty seventy eighty ninety hundred", 10),
+];
+/// Words that bring an operand into a calculation.
+const IMPLIED: [(&str, &str); 9] = [
+    ("half", "2"),
+    ("twice", "2"),
+    ("double", "2"),
+    ("squared", "2"),
+    ("triple", "3"),
+    ("cubed", "3"),
+    ("dozen", "12"),
+    ("percent", "100"),
+    ("percentage", "100"),
+];
+
+static DATE: LazyLock<Regex> = LazyLock::new(|| {
+    let (month, day, year) = (MONTHS.join("|"), "[0-9]{1,2}", "[0-9]{4}");
+    let (nth, end) = ("(?:st|nd|rd|th)?", "(?-u:\\b)");
+    let forms = [
+        format!("(?<d0>{day}){nth} (?:of )?(?<m0>{month})\\b(?:,? (?<y0>{year}))?"),
+        format!("\\b(?<m1>{month})\\.? (?<d1>{day}){nth}{end}(?:,? (?<y1>{year}))?"),
+        format!("(?<y2>{year})-(?<m2>{day})-(?<d2>{day})"),
+        format!("(?<d3>{day})[./](?<m3>{day})[./](?<y3>{year})"),
+    ];
+    Regex::new(&format!("(?i){}", forms.join("|"))).expect("a constant")
+});
+static MONTH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i)^(?:({}))$", MONTHS.join(")|("))).expect("a constant"));
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Value {
+    /// Without groups or trailing zeros.
+    Number(String),
+    Date {
+        day: u32,
+        month: u32,
+        year: Option<u32>,
+    },
+    /// In lower case, as [`prose::words`] gives them.
+    Quotation(Vec<String>),
+    Name(Vec<String>),
+}
+
+#[derive(Clone)]
+pub(super) struct Claim {
+    pub place: Range<usize>,
+    pub value: Value,
+    /// For a number: the sign before it or the word after it.
+    pub label: String,
+}
+
+impl Claim {
+    fn new(place: Range<usize>, value: Value) -> Self {
+        Self { place, value, label: String::new() }
+    }
+
+    pub fn unit(&self) -> Option<Unit> {
+        Unit::named(&self.label)
+    }
+
+    pub fn is_figure(&self) -> bool {
+        matches!(self.value, Value::Number(_) | Value::Date { .. })
+    }
+}
+
+fn canonical(plain: &str) -> String {
+    let plain = if plain.contains('.') { plain.trim_end_matches('0').trim_end_matches('.') } else { plain };
+    let zeros =
+        plain.as_bytes().array_windows().take_while(|[zero, next]| *zero == b'0' && next.is_ascii_digit()).count();
+    plain[zeros..].into()
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = Claim> {
+    numbers::find(text).map(|numbers::Number { place, plain }| {
+        let after = text[place.end..].trim_start_matches([' ', '\u{a0}', '-']);
+        let word: String = after.chars().take_while(|sign| sign.is_alphabetic() || "%$€£₽".contains(*sign)).collect();
+        let sign = text[..place.start].chars().next_back().filter(|sign| "$€£₽".contains(*sign));
+        let label = sign.map_or(word.to_lowercase(), String::from);
+        let value = Value::Number(plain.map_or(text[place.clone()].into(), |plain| canonical(&plain)));
+        Claim {
+            label: if prose::is_little(&label) && Unit::named(&label).is_none() { String::new() } else { label },
+            place,
+            value,
+        }
+    })
+}
+
+fn dates(text: &str) -> Vec<Claim> {
+    let read = |found: Captures| {
+        let part = |name: char| (0..4).find_map(|form| found.name(&format!("{name}{form}"))).map(|part| part.as_str());
+        let by_name =
+            |name| MONTH.captures(name)?.iter().skip(1).position(|month| month.is_some()).map(|at| at as u32 + 1);
+        let month = part('m')?.parse().ok().or_else(|| by_name(part('m')?))?;
+        let (day, year) = (part('d')?.parse().ok()?, part('y').and_then(|year| year.parse().ok()));
+        let is_inside_number = text[..found.get_match().start()].ends_with(|sign: char| sign.is_ascii_digit());
+        (!is_inside_number).then(|| Claim::new(found.get_match().range(), Value::Date { day, month, year }))
+    };
+    // Most sentences have no digit, and then the pattern need not even be compiled.
+    let has_day = text.split(|sign: char| !sign.is_ascii_digit()).any(|digits| (1..=2).contains(&digits.len()));
+    if has_day { DATE.captures_iter(text).filter_map(read).collect() } else { Vec::new() }
+}
+
+/// The numbers that `text` gives in words.
+pub(super) fn spelled(text: &str) -> impl Iterator<Item = Value> {
+    let number = |word: String| {
+        let counted = SPELLED
+            .iter()
+            .find_map(|(words, step)| Some(words.split(' ').position(|known| known == word)? as u32 * step));
+        let implied = || IMPLIED.iter().find(|(known, _)| *known == word).map(|(_, number)| number.to_string());
+        counted.map(|number| number.to_string()).or_else(implied).map(Value::Number)
+    };
+    prose::words(text).filter_map(move |(_, word)| number(word))
+}
+
+/// Every figure that a source holds, in each way that it can be read.
+pub(super) fn figures(text: &str) -> Vec<Claim> {
+    let mut all: Vec<_> = numbers(text).collect();
+    for claim in dates(text) {
+        let Value::Date { day, month, year } = claim.value else { continue };
+        let parts = [day, month].into_iter().chain(year).map(|part| Value::Number(part.to_string()));
+        let american = text[claim.place.clone()].contains('/').then_some(Value::Date { day: month, month: day, year });
+        all.extend(parts.chain(american).map(|value| Claim::new(claim.place.clone(), value)).chain([claim.clone()]));
+    }
+    // Outside English, 1.284 is a thousand and more, and 1,284 a fraction.
+    let other_readings = all.iter().filter_map(|claim| {
+        let written = &text[claim.place.clone()];
+        let (whole, rest) =
+            written.split_once(['.', ',']).filter(|(whole, rest)| whole.len() <= 3 && rest.len() == 3)?;
+        let is_foreign = prose::is_russian(text);
+        let plain = if written.contains(',') { format!("{whole}.{rest}") } else { format!("{whole}{rest}") };
+        is_foreign.then(|| Claim { value: Value::Number(canonical(&plain)), ..claim.clone() })
+    });
+    [other_readings.collect(), all.clone()].concat()
+}
+
+fn quotations(text: &str) -> Vec<Claim> {
+    let marks: Vec<_> = text.match_indices(['"', '“', '”', '«', '»']).collect();
+    let quotation = |[(open, mark), (close, _)]: &[(usize, &str); 2]| {
+        let place = open + mark.len()..*close;
+        let words: Vec<_> = prose::words(&text[place.clone()]).map(|(_, word)| word).collect();
+        (words.len() > 1).then(|| Claim::new(place, Value::Quotation(words)))
+    };
+    marks.as_chunks().0.iter().filter_map(quotation).collect()
+}
+
+/// Runs of words with capitals. One alone at the start of a sentence is no sign of a name.
+fn names(text: &str) -> Vec<Claim> {
+    let words: Vec<_> = prose::words(text).collect();
+    let is_capital = |(place, word): &(Range<usize>, String)| {
+        text[place.clone()].starts_with(char::is_uppercase) && !prose::is_little(word)
+    };
+    let runs = words.chunk_by(|a, b| is_capital(a) && is_capital(b) && &text[a.0.end..b.0.start] == " ");
+    let names = runs.filter(|run| is_capital(&run[0]) && (run.len() > 1 || run[0].0 != words[0].0));
+    let name = |run: &[(Range<usize>, String)]| {
+        Claim::new(
+            run[0].0.start..run[run.len() - 1].0.end,
+            Value::Name(run.iter().map(|(_, word)| word.clone()).collect()),
+        )
+    };
+    names.map(name).collect()
+}
+
+/// The claims of one sentence of an answer, in order. A list's marker is none.
+pub(super) fn claims(sentence: &str) -> Vec<Claim> {
+    let is_marker = |claim: &Claim| {
+        claim.place.start == 0
+            && claim.place.end <= 2
+            && [". ", ") "].iter().any(|mark| sentence[claim.place.end..].starts_with(mark))
+    };
+    let mut all = dates(sentence);
+    for claim in numbers(sentence).filter(|claim| !is_marker(claim)).chain(names(sentence)) {
+        if all.iter().all(|known| known.place.end <= claim.place.start || claim.place.end <= known.place.start) {
+            all.push(claim);
+        }
+    }
+    all.extend(quotations(sentence));
+    all.sort_by_key(|claim| claim.place.start);
+    all
+}

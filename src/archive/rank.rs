@@ -1,0 +1,176 @@
+//! Which passages answer a query. BM25 finds candidates; they are then ordered by how much of the
+//! query each holds, and holds within one sentence. Every measure is a share of the query's own
+//! weight, so that thresholds stay put as an archive grows.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+
+use tantivy::Term;
+use tantivy::collector::{Count, TopDocs};
+use tantivy::query::BooleanQuery;
+
+use super::index::TERMS;
+use super::terms::{Word, query_words, terms, title_terms};
+use super::{Hits, Passage, Snapshot};
+use crate::{Result, prose};
+
+const CANDIDATES: usize = 24;
+/// Rarity is judged as if there were at least so many passages. Among three, no word is rare.
+const SMALLEST_ARCHIVE: u64 = 100;
+/// Of a longer query, the rarest words are kept.
+const MAX_WORDS: usize = 64;
+/// What a word counts for where only its beginning is there, as in "German" and "Germany".
+const NEAR: f32 = 0.7;
+/// What a word counts for in a sentence, if it is only in the headings above.
+const IN_TITLE: f32 = 0.5;
+/// What two words add by standing side by side as they do in the query.
+const PAIR: f32 = 0.5;
+/// With this much of the query in one passage, search by meaning is not worth loading its model.
+const WORDS_SUFFICE: f32 = 0.75;
+const MEANING_WEIGHT: f32 = 3.0;
+/// Unrelated texts are about this near in meaning.
+const UNRELATED: f32 = 0.3;
+
+/// A word of the query, once.
+pub(crate) struct Weighed {
+    pub word: Word,
+    /// How many passages have it.
+    pub passages: u64,
+    /// Its share of the query, by rarity.
+    pub weight: f32,
+}
+
+pub(crate) struct Ranked {
+    pub passage: Passage,
+    pub score: f32,
+    /// For each word, from 0 to 1: whether the passage holds it. A card counts as one passage.
+    pub holds: Vec<f32>,
+    /// The share of the query that it holds.
+    pub coverage: f32,
+    /// How near it is in meaning, or 0 if that is not known.
+    pub similarity: f32,
+    /// Each sentence, with the share of the query that it holds.
+    pub sentences: Vec<(Range<usize>, f32)>,
+}
+
+pub(crate) struct Ranking {
+    pub words: Vec<Weighed>,
+    /// Neighbours in the query, as indexes of `words`.
+    pairs: Vec<[usize; 2]>,
+    /// How many passages the archive has, and how many of them match at all.
+    pub passages: u64,
+    pub total: usize,
+    pub best: Vec<Ranked>,
+}
+
+impl Word {
+    fn presence(&self, terms: &[String]) -> f32 {
+        let is_there =
+            |test: fn(&str, &str) -> bool| self.terms.iter().any(|own| terms.iter().any(|term| test(own, term)));
+        if is_there(|a, b| a == b) {
+            1.0
+        } else if is_there(prose::is_same_word) {
+            NEAR
+        } else {
+            0.0
+        }
+    }
+}
+
+impl Ranking {
+    /// The share of the query that one sentence holds.
+    fn sentence_score(&self, terms: &[String], title: &[String]) -> f32 {
+        let held =
+            |Weighed { word, weight, .. }: &Weighed| weight * word.presence(terms).max(IN_TITLE * word.presence(title));
+        let paired = self.pairs.iter().filter_map(|pair| {
+            let [first, second] = pair.map(|at| &self.words[at]);
+            let is_pair = |run: &[String]| run[0] == first.word.terms[0] && run[1..].contains(&second.word.terms[0]);
+            // One little word may stand between them.
+            (terms.windows(2).chain(terms.windows(3)).any(is_pair)).then(|| PAIR * first.weight.min(second.weight))
+        });
+        self.words.iter().map(held).chain(paired).sum()
+    }
+}
+
+impl Snapshot {
+    /// The best `limit` passages. A query is only words: no sign in it has a meaning.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Hits> {
+        let Ranking { total, best, .. } = self.rank(query, limit)?;
+        Ok(Hits { total, hits: best.into_iter().take(limit).map(|ranked| ranked.passage).collect() })
+    }
+
+    fn weigh(&self, query: &str) -> Result<Ranking> {
+        let mut languages = Vec::new();
+        for language in self.outlines().filter_map(|(_, outline)| outline.language) {
+            languages.extend((!languages.contains(&language)).then_some(language));
+        }
+        let (all, passages) = (query_words(query, &languages), self.searcher.num_docs());
+        let order: Vec<_> = all.iter().map(|word| word.terms[0].clone()).collect();
+        let (mut words, mut seen) = (Vec::new(), HashSet::new());
+        for word in all.into_iter().filter(|word| seen.insert(word.terms[0].clone())) {
+            let count = |term: &String| self.searcher.doc_freq(&Term::from_field_text(TERMS, term));
+            let having = word.terms.iter().map(count).try_fold(0, |most, count| count.map(|count| count.max(most)))?;
+            let weight = ((passages.max(SMALLEST_ARCHIVE) as f32 + 1.0) / (having.min(passages) as f32 + 0.5)).ln();
+            words.push(Weighed { word, passages: having, weight });
+        }
+        words.sort_by_key(|word| word.passages.wrapping_sub(1));
+        words.truncate(MAX_WORDS);
+        let index = |term: &String| words.iter().position(|known| known.word.terms[0] == *term);
+        let mut pairs: Vec<_> = order.array_windows().filter_map(|[a, b]| Some([index(a)?, index(b)?])).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        Ok(Ranking { words, pairs, passages, total: 0, best: Vec::new() })
+    }
+
+    /// At least the best `limit` passages, best first.
+    pub(crate) fn rank(&self, query: &str, limit: usize) -> Result<Ranking> {
+        let mut ranking = self.weigh(query)?;
+        let whole: f32 = ranking.words.iter().map(|word| word.weight).sum();
+        ranking.words.iter_mut().for_each(|word| word.weight /= whole);
+        let terms = ranking.words.iter().flat_map(|word| &word.word.terms).collect::<std::collections::BTreeSet<_>>();
+        let words =
+            BooleanQuery::new_multiterms_query(terms.iter().map(|term| Term::from_field_text(TERMS, term)).collect());
+        let limit = limit.min(ranking.passages as usize).max(CANDIDATES);
+        let (top, total) = self.searcher.search(&words, &(TopDocs::with_limit(limit).order_by_score(), Count))?;
+        let mut best = BTreeMap::new();
+        for (bm25, address) in top {
+            best.insert(address, self.judge(&ranking, self.passage(address)?, bm25 / whole)?);
+        }
+        if best.values().all(|ranked| ranked.coverage < WORDS_SUFFICE) {
+            let similarities = self.similarities(query)?;
+            let mut nearest: Vec<_> = similarities.iter().filter(|(_, similarity)| **similarity > UNRELATED).collect();
+            nearest.sort_by(|a, b| b.1.total_cmp(a.1).then(a.0.cmp(b.0)));
+            for (address, _) in nearest.into_iter().take(limit) {
+                if !best.contains_key(address) {
+                    best.insert(*address, self.judge(&ranking, self.passage(*address)?, 0.0)?);
+                }
+            }
+            for (address, ranked) in &mut best {
+                ranked.similarity = similarities.get(address).copied().unwrap_or(0.0);
+                ranked.score += MEANING_WEIGHT * ranked.similarity;
+            }
+        }
+        (ranking.total, ranking.best) = (total.max(best.len()), best.into_values().collect());
+        let place = |ranked: &Ranked| (ranked.passage.document.clone(), ranked.passage.number);
+        ranking.best.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| place(a).cmp(&place(b))));
+        Ok(ranking)
+    }
+
+    fn judge(&self, ranking: &Ranking, passage: Passage, bm25: f32) -> Result<Ranked> {
+        let title = title_terms(passage.path.as_ref(), &passage.place);
+        let (mut all, mut sentences) = (title.clone(), Vec::new());
+        for range in prose::sentences(&passage.text) {
+            let own = terms(&passage.text[range.clone()]);
+            sentences.push((range, ranking.sentence_score(&own, &title)));
+            all.extend(own);
+        }
+        if self.is_on_card(&passage) {
+            let card = self.passages(&passage.document, 0..usize::MAX)?;
+            all.extend(card.iter().flat_map(|other| terms(&other.place.heading).into_iter().chain(terms(&other.text))));
+        }
+        let holds: Vec<_> = ranking.words.iter().map(|word| word.word.presence(&all)).collect();
+        let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
+        let score = bm25 + coverage + sentences.iter().map(|(_, score)| *score).fold(0.0, f32::max);
+        Ok(Ranked { passage, score, holds, coverage, similarity: 0.0, sentences })
+    }
+}

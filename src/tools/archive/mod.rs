@@ -1,0 +1,74 @@
+//! The archive as tools: a look-up, a person's card, a whole document, a clause and a list.
+
+mod clause;
+mod digest;
+mod document;
+mod list;
+mod person;
+mod search;
+
+use std::sync::Arc;
+
+use super::{Anticipation, Context, Tool, with_text_argument};
+use crate::Result;
+use crate::archive::{Archive, Snapshot};
+use crate::message::{Kind, Source, ToolOutput};
+
+/// All of them. Where two know a question for their own, the earlier takes it.
+pub fn archive_tools(archive: &Arc<Archive>) -> Vec<Tool> {
+    [list::TOOL, clause::TOOL, document::TOOL, person::TOOL, search::TOOL]
+        .into_iter()
+        .map(|tool| tool.over(archive))
+        .collect()
+}
+
+/// The argument for a question, and whether the result is the answer as it stands.
+type Recognised = Option<(String, bool)>;
+
+struct ArchiveTool {
+    /// Its own, its argument's, and its description.
+    names: [&'static str; 3],
+    examples: &'static [(&'static str, &'static str)],
+    run: fn(&Snapshot, &str, &Context) -> Result<ToolOutput>,
+    recognise: fn(&Snapshot, &str) -> Result<Recognised>,
+}
+
+impl ArchiveTool {
+    fn over(self, archive: &Arc<Archive>) -> Tool {
+        let archive = Arc::clone(archive);
+        let snapshot = move |context: &Context| archive.as_of(context.since, &context.cancel);
+        let (Self { names, examples, run, recognise }, same_snapshot) = (self, snapshot.clone());
+        let tool = with_text_argument(names, examples, move |text, context| run(&*snapshot(context)?, text, context));
+        tool.anticipating(move |context| {
+            // A text this long is material to work on, and no question about the archive.
+            let question =
+                Some(context.question.trim()).filter(|question| question.len() < 600 && !question.contains('\n'));
+            let Some(question) = question else { return Ok(None) };
+            let found = recognise(&*same_snapshot(context)?, question)?;
+            Ok(found
+                .map(|(text, is_answer)| Anticipation { arguments: serde_json::json!({names[1]: text}), is_answer }))
+        })
+    }
+}
+
+/// Texts as the model reads them: those of one section together, under its title.
+fn show(kind: Kind, sources: Vec<Source>) -> ToolOutput {
+    let mut sections = Vec::new();
+    for run in sources.chunk_by(|a, b| (&a.folder, &a.path, &a.place.heading) == (&b.folder, &b.path, &b.place.heading))
+    {
+        let title = if run[0].place.heading.is_empty() { &run[0].path } else { &run[0].place.heading };
+        sections.push(run.iter().fold(title.clone(), |text, source| text + "\n" + &source.quote));
+    }
+    ToolOutput { kind, sources, ..ToolOutput::text(sections.join("\n\n")) }
+}
+
+/// What follows the first of `openings` that the question begins with, in any letter case.
+fn after_opening<'a>(question: &'a str, openings: &[&str]) -> Option<&'a str> {
+    let strip = |text: &'a str, opening: &str| {
+        let (start, rest) = text.split_at_checked(opening.len())?;
+        (start.to_lowercase() == opening && rest.starts_with([' ', ',', ':'])).then(|| rest[1..].trim_start())
+    };
+    let polite = ["please", "can you", "could you", "пожалуйста"];
+    let question = polite.iter().fold(question, |text, opening| strip(text, opening).unwrap_or(text));
+    openings.iter().find_map(|opening| strip(question, opening)).map(|rest| rest.trim_end_matches(['?', '.', '!', ' ']))
+}

@@ -1,0 +1,60 @@
+//! A person's card: the document whose title or file name holds the name.
+
+use super::search::search;
+use super::{ArchiveTool, Recognised, after_opening, digest};
+use crate::Result;
+use crate::archive::{Document, Snapshot, names};
+use crate::message::{Kind, ToolOutput};
+use crate::tools::Context;
+
+pub(super) const TOOL: ArchiveTool = ArchiveTool {
+    names: ["get_person_card", "name", "The whole card of one person in the user's documents."],
+    examples: &[("Who was Maria Holm?", "Maria Holm")],
+    run: card,
+    recognise,
+};
+
+const CARDS_SHOWN: usize = 3;
+const OPENINGS: [&str; 9] = [
+    "who was",
+    "who is",
+    "tell me about",
+    "what do you know about",
+    "кто такой",
+    "кто такая",
+    "расскажи о",
+    "расскажи об",
+    "расскажи про",
+];
+
+fn cards<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> {
+    let (wanted, mut cards) = (names::spell(name), Vec::new());
+    for document in archive.documents().filter(|_| !wanted.is_empty()) {
+        let file = std::path::Path::new(document.path).file_stem().unwrap_or_default().to_string_lossy();
+        let words = names::spell(&format!("{} {file}", document.title));
+        if names::holds(&words, &wanted) {
+            cards.push((wanted.iter().filter(|part| words.contains(part)).count(), document));
+        }
+    }
+    // Иванова is Ivanova's own name before it is a case of Ivanov's.
+    let most_exact = cards.iter().map(|(exact, _)| *exact).max();
+    cards.into_iter().filter(|(exact, _)| Some(*exact) == most_exact).map(|(_, document)| document).collect()
+}
+
+fn recognise(archive: &Snapshot, question: &str) -> Result<Recognised> {
+    let is_name = |name: &&str| {
+        name.split(' ').all(|word| word.starts_with(char::is_uppercase)) && !cards(archive, name).is_empty()
+    };
+    Ok(after_opening(question, &OPENINGS).filter(is_name).map(|name| (name.into(), false)))
+}
+
+fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
+    match &cards(archive, name)[..] {
+        [] => search(archive, name),
+        cards if cards.len() > CARDS_SHOWN => {
+            let titles: Vec<_> = cards.iter().map(|document| document.title).collect();
+            Ok(ToolOutput::text(format!("{} cards fit this name: {}", cards.len(), titles.join("; "))))
+        }
+        cards => digest::read(archive, cards, Kind::Excerpts, context),
+    }
+}

@@ -1,0 +1,130 @@
+//! Questions to an archive, with a scripted model that copies what it has been shown.
+
+use ruki::agent::Notice;
+use ruki::tools::{Context, Toolbox, archive_tools};
+use ruki::{Agent, Answer, Event, Model, Options, Script};
+use serde_json::json;
+
+use crate::archive::{Folder, invoices};
+use crate::support::*;
+
+fn run(folder: &Folder, question: &str, replies: &[&str]) -> (Answer, Vec<Event>) {
+    ask(&mut agent(Script::new(replies.iter().copied()), archive_tools(&folder.open()), Options::default()), question)
+}
+
+fn cited(answer: &Answer) -> Vec<(&str, usize)> {
+    answer.sources.iter().map(|source| (source.path.as_str(), source.place.line)).collect()
+}
+
+#[test]
+fn a_strong_match_is_looked_up_before_the_model_is_asked_and_cited_by_line() {
+    let note = "Filler line.\n".repeat(39) + "The gate code is 4471.\n" + &"More filler.\n".repeat(50);
+    let (answer, events) = run(&Folder::new([("note.txt", note)]), "What is the gate code?", &["It is 4471."]);
+    assert!(events.contains(&Event::Anticipated) && answer.calls[0].name == "search_archive" && answer.found);
+    assert_eq!((cited(&answer), &*answer.sources[0].quote), (vec![("note.txt", 40)], "The gate code is 4471."));
+    let usage = answer.usage;
+    assert_eq!(usage.evaluated_tokens, usage.prompt_tokens + usage.spliced_tokens + usage.completion_tokens);
+}
+
+#[test]
+fn a_decoy_is_never_shown() {
+    for question in ["What is the total of INV-20417?", "What is the total of the invoice for Okonkwo?"] {
+        let (answer, events) = run(&invoices(), question, &["The total is 1,284.05 euros."]);
+        assert_eq!(answer.text, "The total is 1,284.50 euros.", "{question}");
+        assert!(!reading(&events).contains("Lindqvist") && answer.sources[0].place.line == 5);
+    }
+}
+
+#[test]
+fn an_archive_of_recipes_has_no_passport_number() {
+    let folder = Folder::new([("cake.md", "Take 4 eggs and any number of apples.")]);
+    let search = call("search_archive", r#"{"query": "passport number"}"#);
+    let (answer, _) = run(&folder, "What is my passport number?", &[&search, "It is 4 509 123."]);
+    assert_eq!((&*answer.text, answer.found, answer.sources.len()), ("Not found in the archive.", false, 0));
+}
+
+#[test]
+fn documents_are_counted_and_listed_by_the_index() {
+    let text = |at: usize| match at {
+        0..11 => "We flew to Lisbon. Lisbon was warm.",
+        11 => "Письмо от Анны Петровны Ивановой.",
+        _ => "Анна и Иван остались дома.",
+    };
+    let folder = Folder::new((0..37).map(|at| (format!("{at:02}.md"), text(at))));
+    for (question, start, sources) in [
+        (
+            "How many files are there, and how many mention Lisbon?",
+            "11 of the 37 documents mention Lisbon: 00.md, 01.md",
+            11,
+        ),
+        ("List the documents that name Lisbon.", "11 of the 37", 11),
+        ("How many files are in the archive?", "The archive holds 37 documents", 0),
+        ("В каких документах упоминается Анна Иванова?", "«Анна Иванова» упоминается в 1 из 37 документов: 11.md.", 1),
+        ("Which notes mention Porto?", "Not found", 0),
+    ] {
+        let (answer, _) = run(&folder, question, &[]);
+        assert!(answer.text.starts_with(start) && answer.sources.len() == sources, "{answer:?}");
+    }
+    let tools = Toolbox::new(archive_tools(&folder.open())).unwrap();
+    assert!(
+        tools.call("search_archive", &json!({"query": "Lisbon"}), &Context::default()).text.contains("of 11 matching")
+    );
+}
+
+#[test]
+fn a_file_opens_by_its_name_and_no_other_does() {
+    let folder = Folder::new([("home/Lease-2024.txt", "Rent: 900.\n\nNo pets."), ("../secret.txt", "quokka")]);
+    for question in ["Open lease-2024.txt", "Please show me the file lease 2024."] {
+        assert_eq!(run(&folder, question, &[]).0.text, "home/Lease-2024.txt\nRent: 900.\nNo pets.");
+    }
+    assert_eq!(run(&folder, "Open ../secret.txt", &[]).0.text, "Not found in the archive.");
+}
+
+#[test]
+fn a_document_longer_than_the_context_is_summarised_from_all_its_parts() {
+    let filler = |range: std::ops::Range<usize>| {
+        range.map(|at| format!("Clause {at} is the usual one.\n\n")).collect::<String>()
+    };
+    let text = format!(
+        "The deposit is 2,400 euros.\n\n{}Parking costs 55 euros.\n\n{}Notice is 90 days.",
+        filler(0..900),
+        filler(900..2000)
+    );
+    let summary = "The deposit is 2,400 euros. Parking costs 55 euros. Notice is 90 days.";
+    let (model, folder) =
+        (Model::scripted(Script::new([summary])).with_context(8000), Folder::new([("lease-2024.txt", text)]));
+    let mut agent =
+        Agent::new(&model, Toolbox::new(archive_tools(&folder.open())).unwrap(), Options::default()).unwrap();
+    let (answer, events) = ask(&mut agent, "Summarise lease-2024.txt");
+    assert!(["2,400", "55 euros", "90 days"].iter().all(|fact| reading(&events).contains(fact)));
+    assert!(answer.text == summary && answer.unsupported.is_empty() && answer.sources.len() == 3, "{answer:?}");
+    assert!(
+        matches!(&answer.notices[..], [Notice::FromTool { note }] if note.contains("of the 2003 sentences")),
+        "{answer:?}"
+    );
+}
+
+#[test]
+fn a_clause_is_quoted_whole_with_its_exceptions() {
+    let clause = "7. No pets may be kept, except:\n\n(a) guide dogs;\n\n(b) fish.\n\n7.1. A breach costs 200 euros.\n\nHowever, the owner may waive this.";
+    let folder =
+        Folder::new([("lease.txt", format!("6. Rent is due monthly.\n\n{clause}\n\n8. Smoking is forbidden."))]);
+    for question in ["Quote the whole clause on pets, with its exceptions.", "Quote the clause about guide dogs."] {
+        assert_eq!(run(&folder, question, &[]).0.text, clause);
+    }
+}
+
+#[test]
+fn two_sources_that_disagree_are_both_shown() {
+    let folder = Folder::new([
+        ("a.md", "The garage rent is 900 euros."),
+        ("b.md", "Since May the garage rent is 950 euros."),
+        ("c.md", "Tea is 3 euros."),
+    ]);
+    let (answer, _) = run(&folder, "What is the garage rent?", &["The rent is 900 euros."]);
+    assert_eq!(
+        answer.text,
+        "The rent is 900 euros.\n\nAnother source differs: Since May the garage rent is 950 euros."
+    );
+    assert_eq!(cited(&answer), [("a.md", 1), ("b.md", 1)]);
+}

@@ -1,0 +1,201 @@
+//! Each file format gives its text and its place, or a reason.
+
+use std::io::{Cursor, Write};
+
+use ruki::Cancel;
+use ruki::archive::{ArchiveOptions, Readers};
+
+use crate::archive::Folder;
+
+const ROW: &str = "Customer: Okonkwo; Paid on: 2024-03-05; Total: 1284.5";
+
+fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in parts {
+        writer.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        writer.write_all(content.as_bytes()).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+fn relations(targets: &[(&str, &str)]) -> String {
+    let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let each = targets
+        .iter()
+        .map(|(kind, target)| format!(r#"<Relationship Id="{target}" Type="{kinds}/{kind}" Target="{target}"/>"#));
+    format!("<Relationships>{}</Relationships>", each.collect::<String>())
+}
+
+/// The table of [`ROW`], given what stands around each row and each cell.
+fn table(row: [&str; 2], cell: [&str; 2]) -> String {
+    let write = |cells: [&str; 3]| {
+        format!("{}{}{}", row[0], cells.map(|text| [cell[0], text, cell[1]].concat()).concat(), row[1])
+    };
+    [["Customer", "Paid on", "Total"], ["Okonkwo", "2024-03-05", "1284.5"]].map(write).concat()
+}
+
+fn pdf(pages: &[&str], trailer: &str) -> Vec<u8> {
+    let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 5 + 2 * page)).collect();
+    let key = "00".repeat(32);
+    let mut objects = vec![
+        "<</Type/Catalog/Pages 2 0 R>>".into(),
+        format!(
+            "<</Type/Pages/Count {}/Kids[{kids}]/MediaBox[0 0 600 800]/Resources<</Font<</F 3 0 R>>>>>>",
+            pages.len()
+        ),
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>".into(),
+        format!("<</Filter/Standard/V 1/R 2/O<{key}>/U<{key}>/P -4>>"),
+    ];
+    for text in pages {
+        let content = format!("BT /F 12 Tf 50 700 Td ({text}) Tj ET");
+        objects.push(format!("<</Type/Page/Parent 2 0 R/Contents {} 0 R>>", objects.len() + 2));
+        objects.push(format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()));
+    }
+    let (mut file, mut offsets) = ("%PDF-1.4\n".to_owned(), "0000000000 65535 f \n".to_owned());
+    for (number, object) in (1..).zip(&objects) {
+        offsets += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    let (size, start) = (objects.len() + 1, file.len());
+    format!("{file}xref\n0 {size}\n{offsets}trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{start}\n%%EOF")
+        .into()
+}
+
+#[test]
+fn a_table_row_keeps_its_column_names_in_every_format() {
+    let html =
+        format!("<h2>Bills</h2><table>{}</table><script>Okonkwo</script>", table(["<tr>", "</tr>"], ["<td>", "</td>"]));
+    let word =
+        format!("<document><tbl>{}</tbl></document>", table(["<tr>", "</tr>"], ["<tc><p><r><t>", "</t></r></p></tc>"]));
+    let open = table(["<table-row>", "</table-row>"], ["<table-cell><p>", "</p></table-cell>"]);
+    let mail = format!("From: a@example.org\nSubject: Bills\nContent-Type: text/html\n\n{html}\n");
+    let book = r#"<package><item id="c" href="a%20b.xhtml"/><itemref idref="c"/></package>"#;
+    let files: [(&str, Vec<u8>); 13] = [
+        ("a.csv", "Bills of 2024\n\nCustomer,Paid on,Total\r\n,,\n\"Okonkwo\",2024-03-05,1284.5\n".into()),
+        ("b.CSV", table(["", "\n"], ["", ";"]).into()),
+        ("a.tsv", table(["", "\n"], ["", "\t"]).into()),
+        ("a.json", r#"[{"Customer": "Okonkw\u006f", "Paid on": "2024-03-05", "Total": 1284.5}]"#.into()),
+        ("a.html", html.clone().into()),
+        (
+            "a.fb2",
+            format!("<FictionBook><table>{}</table></FictionBook>", table(["<tr>", "</tr>"], ["<td>", "</td>"])).into(),
+        ),
+        ("a.rtf", format!("{{\\rtf1 {}}}", table(["\\intbl ", "\\row "], ["", "\\cell "])).into()),
+        ("a.docx", zip(&[("_rels/.rels", &relations(&[("officeDocument", "word/d.xml")])), ("word/d.xml", &word)])),
+        ("a.odt", zip(&[("content.xml", &format!("<body><table>{open}</table></body>"))])),
+        (
+            "a.epub",
+            zip(&[
+                ("META-INF/container.xml", r#"<c><rootfile full-path="o/p.opf"/></c>"#),
+                ("o/p.opf", book),
+                ("o/a b.xhtml", &html),
+            ]),
+        ),
+        ("a.eml", mail.clone().into()),
+        (
+            "a.mbox",
+            format!(
+                "From a Mon Jan  1 00:00:00 2024\nSubject: One\n\nHello.\n\nFrom a Mon Jan  1 00:00:00 2024\n{mail}"
+            )
+            .into(),
+        ),
+        ("a.rs", format!("// {ROW}").into()),
+    ];
+    for (name, bytes) in files {
+        let hits = Folder::new([(name, bytes)]).search("Okonkwo");
+        assert_eq!(Vec::from_iter(hits.iter().map(|hit| hit.text.trim_start_matches("// "))), [ROW], "{name}");
+    }
+}
+
+#[test]
+fn a_source_names_its_page_slide_row_or_heading() {
+    let text = |text: &str| format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#);
+    let rows = format!(
+        r#"<row r="2">{}{}</row><row r="5">{}<c><v>0.30000000000000004</v></c></row>"#,
+        text("Who"),
+        text("Share"),
+        text("quokka")
+    );
+    let workbook = zip(&[
+        ("_rels/.rels", &relations(&[("officeDocument", "xl/workbook.xml")])),
+        (
+            "xl/workbook.xml",
+            r#"<workbook xmlns:r="r"><sheets><sheet name="Zoo" sheetId="1" r:id="worksheets/s.xml"/></sheets></workbook>"#,
+        ),
+        ("xl/_rels/workbook.xml.rels", &relations(&[("worksheet", "worksheets/s.xml")])),
+        ("xl/worksheets/s.xml", &format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
+    ]);
+    let slides = zip(&[
+        ("_rels/.rels", &relations(&[("officeDocument", "ppt/p.xml")])),
+        ("ppt/p.xml", r#"<p><sldId id="b.xml"/><sldId id="a.xml"/></p>"#),
+        ("ppt/_rels/p.xml.rels", &relations(&[("slide", "a.xml"), ("slide", "b.xml")])),
+        ("ppt/a.xml", "<sld><p><t>quokka</t></p></sld>"),
+        ("ppt/b.xml", "<sld><p><t>first</t></p></sld>"),
+    ]);
+    let rtf = r"{\rtf1\ansicpg1251{\fonttbl{\f0 Arial;}}One\par quokka \'f9\'f3\u1082?\u1072\'3f}";
+    for (name, bytes, place, text) in [
+        ("a.pdf", pdf(&["one", "", "quokka"], ""), ", page 3", "quokka"),
+        ("a.pptx", slides, ", page 2", "quokka"),
+        ("a.xlsx", workbook, ", sheet Zoo, row 5", "Who: quokka; Share: 0.3"),
+        ("a.csv", "Who;Share\n\nquokka;0,3".into(), ":3", "Who: quokka; Share: 0,3"),
+        ("a.html", "<h1>Zoo</h1><p>One<p>quok<b>ka</b>".into(), ", paragraph 2 (Zoo)", "quokka"),
+        ("a.rtf", rtf.into(), ", paragraph 2", "quokka щука"),
+    ] {
+        let hit = Folder::new([(name, bytes)]).best("quokka");
+        assert!(hit.source().to_string().ends_with(&format!("{name}{place}")) && hit.text == text, "{hit:?}");
+    }
+}
+
+#[test]
+fn each_file_that_cannot_be_read_is_listed_with_its_reason() {
+    let good = pdf(&["quokka"], "");
+    let folder = Folder::new([
+        ("cut.docx", zip(&[("a", "b")])[..30].to_vec()),
+        ("cut.pdf", good[..good.len() / 2].to_vec()),
+        ("good.pdf", good.clone()),
+        ("huge.txt", Vec::new()),
+        ("locked.pdf", pdf(&["quokka"], "/Encrypt 4 0 R/ID[<00><00>]")),
+        ("photo.jpg", vec![0xff]),
+        ("scan.pdf", pdf(&[""], "")),
+    ]);
+    std::fs::File::create(folder.path("huge.txt")).unwrap().set_len(300 << 20).unwrap();
+    let reasons: Vec<_> = folder.contents().skipped.into_iter().map(|file| file.reason).collect();
+    let expected =
+        ["damaged", "damaged", "larger than 256 MB", "it needs a password", "ruki does not read .jpg", "no text layer"];
+    assert!(
+        reasons.len() == 6 && reasons.iter().zip(expected).all(|(reason, start)| reason.starts_with(start)),
+        "{reasons:?}"
+    );
+    assert_eq!(folder.best("quokka").path, "good.pdf");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_converter_reads_what_ruki_cannot_and_a_crashed_helper_costs_one_file() {
+    use crate::programs::program;
+
+    let folder = Folder::new([("-a.old", "one\x0cquokka"), ("b.html", "quokka")]);
+    let read = |command| {
+        let converters = [("old".into(), program(command, &["{path}"]))].into();
+        let readers = Readers { converters, helper: Some(program("sh", &["-c", "kill -SEGV $$"])) };
+        folder.open_with(ArchiveOptions { readers, ..ArchiveOptions::default() }).refresh(&Cancel::default()).unwrap()
+    };
+    assert!(read("no-such-program").contents().skipped[0].reason.starts_with("cannot start no-such-program"));
+    let archive = read("cat");
+    assert_eq!(
+        (archive.search("quokka", 9).unwrap().hits[0].place.page, &*archive.contents().skipped[0].path),
+        (Some(2), "b.html")
+    );
+}
+
+/// `RUKI_DOCUMENTS` is a folder with the samples of py-pdf and markitdown.
+#[test]
+#[ignore = "needs RUKI_DOCUMENTS"]
+fn public_documents_are_read() {
+    let archive =
+        ruki::archive::Archive::open(&[std::env::var("RUKI_DOCUMENTS").unwrap().into()], ArchiveOptions::default())
+            .unwrap();
+    let contents = archive.refresh(&Cancel::default()).unwrap().contents();
+    let reasons: Vec<_> = contents.skipped.iter().map(|file| file.reason.as_str()).collect();
+    assert_eq!((contents.files, reasons), (9, vec!["no text layer", "it needs a password"]));
+}
