@@ -14,6 +14,7 @@ use crate::prose;
 
 /// Longer runs of letters are not words.
 const MAX_WORD_BYTES: usize = 120;
+const SHORTEST_STEM: usize = 3;
 const REMEMBERED_STEMS: usize = 100_000;
 /// So much of a document's start tells its language.
 const SAMPLE_CHARACTERS: usize = 600;
@@ -66,9 +67,10 @@ impl Stemmers {
         if word.starts_with(|letter| ('а'..='я').contains(&letter)) {
             // One step takes Иванова to иванов and Иванов to иван. Going on until nothing changes
             // brings all the cases of a name to one stem.
-            let mut shorten =
-                |word: &str| apply(&mut self.russian, word).filter(|stem| stem != word && stem.chars().count() > 2);
-            while let Some(shorter) = shorten(&stem) {
+            while let Some(shorter) = apply(&mut self.russian, &stem).filter(|shorter| *shorter != stem) {
+                if shorter.chars().count() < SHORTEST_STEM {
+                    return stem.chars().take(SHORTEST_STEM).collect();
+                }
                 stem = shorter;
             }
         } else {
@@ -213,6 +215,7 @@ mod tests {
             "Иванов Иванова Ивановой Иванову",
             "Николай Николая Николаем",
             "Достоевский Достоевского Достоевскій",
+            "Анна Анны Анной",
             "хлеб хлѣбъ",
             "Müller Mu\u{308}ller muller",
             "travelled travelling travels",

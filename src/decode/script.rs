@@ -72,7 +72,7 @@ impl Scripted {
         let written: Vec<u8> = written.iter().flat_map(|&token| tokenizer.bytes(token)).copied().collect();
 
         let mut logits = vec![0.0; tokenizer.vocab_size()];
-        for (rank, closer) in tokenizer.encode_bytes(b"\"]}").into_iter().chain([tokenizer.eos]).enumerate() {
+        for (rank, closer) in tokenizer.encode_bytes(b"]}\"").into_iter().chain([tokenizer.eos]).enumerate() {
             logits[closer as usize] = 20.0 * (rank + 1) as f32;
         }
         for (rank, reply) in replies.iter().enumerate().rev() {

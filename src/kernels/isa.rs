@@ -9,14 +9,14 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Cpu {
-    /// The fastest that this CPU has, of those proven on real hardware.
+    /// The fastest that this CPU has.
     #[default]
     Auto,
     /// Intel's matrix tiles. Not built: asking for them is an error.
     Amx,
-    /// AVX-512 with VNNI. Tested only in emulation.
+    /// AVX-512 with VNNI.
     Avx512,
-    /// AVX2 with AVX-VNNI. Tested only in emulation.
+    /// AVX2 with AVX-VNNI.
     AvxVnni,
     /// AVX2 alone.
     Avx2,
@@ -25,10 +25,8 @@ pub enum Cpu {
 }
 
 impl Cpu {
-    /// The vector kernels, fastest first.
+    /// The vector kernels, fastest first. `Auto` takes these, so each must have run on real hardware.
     pub const VECTOR: [Self; 3] = [Self::Avx512, Self::AvxVnni, Self::Avx2];
-    /// Those that have passed their tests on real hardware, fastest first. `Auto` takes no other.
-    const PROVEN: [Self; 3] = Self::VECTOR;
 
     pub fn name(self) -> &'static str {
         match self {
@@ -75,7 +73,7 @@ impl Isa {
     pub fn choose(wanted: Cpu) -> Result<(Self, Option<Cpu>)> {
         let with_name = |cpu| Self::detect(cpu).map(|isa| (isa, Some(cpu)));
         match wanted {
-            Cpu::Auto => Ok(Cpu::PROVEN.into_iter().find_map(with_name).unwrap_or((Self::Portable(Portable), None))),
+            Cpu::Auto => Ok(Cpu::VECTOR.into_iter().find_map(with_name).unwrap_or((Self::Portable(Portable), None))),
             Cpu::Amx => Err(Error::Input("ruki has no AMX kernels; use --cpu auto".into())),
             _ => with_name(wanted)
                 .ok_or_else(|| Error::Input(format!("this CPU lacks {}; use --cpu auto", wanted.name()))),

@@ -19,7 +19,7 @@ pub(super) struct PanelSums(pub [f32; PANEL_ROWS]);
 
 /// Below this many tokens, expanding the weights to bytes costs more than it saves.
 #[cfg(any(test, target_arch = "x86_64"))]
-pub(super) const EXPAND_FROM_TOKENS: usize = 20;
+pub(super) const EXPAND_FROM_TOKENS: usize = 22;
 /// Tokens that one task quantizes. A pass of few tokens is done before another thread could help.
 const QUANTIZE_TOKENS: usize = 4;
 
@@ -134,13 +134,13 @@ impl CpuKernels {
                 match self.isa {
                     Isa::Portable(_) => super::scalar::multiply(panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx2(s) => super::x86::multiply::<_, 2, 2>(s, panel, inputs, out),
+                    Isa::Avx2(s) => super::x86::multiply::<_, 4, 2>(s, panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::AvxVnni(s) => super::x86::multiply::<_, 2, 2>(s, panel, inputs, out),
+                    Isa::AvxVnni(s) => super::x86::multiply::<_, 4, 2>(s, panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx512(s) => super::x86::multiply::<_, 1, 4>(s, panel, inputs, out),
+                    Isa::Avx512(s) => super::x86::multiply::<_, 2, 4>(s, panel, inputs, out),
                     #[cfg(all(test, target_arch = "x86_64"))]
-                    Isa::Emulated(s) => super::x86::multiply::<_, 1, 4>(s, panel, inputs, out),
+                    Isa::Emulated(s) => super::x86::multiply::<_, 2, 4>(s, panel, inputs, out),
                 }
             }
             finish(sums);

@@ -7,7 +7,7 @@
 //! *span* of 32 columns as many lines as a weight has bits.
 //!
 //! The first tiles of all blocks are stored first, then the second ones, and so on. A thread thus
-//! reads four distant streams at once, which memory serves about a fifth faster than one.
+//! reads distant streams side by side, which memory serves about a fifth faster than one.
 
 use std::ops::Range;
 use std::sync::Arc;

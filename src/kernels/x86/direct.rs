@@ -1,43 +1,43 @@
-//! The decoding kernel, for up to four tokens. Codes are unpacked in registers, and the four tiles
-//! of a block advance together, so that their streams are all in flight.
+//! The decoding kernel, for a few tokens. Codes are unpacked in registers, for `VECTORS` vectors of
+//! rows at a time, each tile of which is a stream of its own from memory.
 
 use super::Ints;
-use super::exact::{Scales, Sums};
+use super::exact::Scales;
 use super::unpack::Rows;
 use crate::kernels::activations::Inputs;
 use crate::kernels::matmul::PanelSums;
-use crate::kernels::packed::{PANEL_TILES, Panel, SPANS, TILE_ROWS};
+use crate::kernels::packed::{PANEL_ROWS, Panel, SPANS, TILE_ROWS};
 
-/// How far ahead of the arithmetic each stream is asked for.
-const PREFETCH_LINES: usize = 20;
+/// How much is asked for ahead of the arithmetic, over all streams together.
+const PREFETCH_LINES: usize = 128;
 
-/// Adds one panel's product with exactly `TOKENS` inputs to `out`.
+/// Adds one panel's product with `TOKENS` inputs, from `first_token` on, to their place in `out`.
 #[inline(always)]
 pub fn multiply<S: Ints, const VECTORS: usize, const TOKENS: usize>(
     s: S,
     panel: Panel,
     inputs: Inputs,
+    first_token: usize,
     out: &mut [PanelSums],
 ) {
-    let (form, mut scales) = (panel.form, [Scales::<S, VECTORS>::zeroed(s); PANEL_TILES]);
-    let share = form.tile_lines().div_ceil(SPANS);
-    for index in 0..panel.blocks() {
-        let (block, inputs) = (panel.block(index), &inputs.block(index).as_chunks::<TOKENS>().0[0]);
-        for tile in 0..PANEL_TILES {
-            scales[tile].read(s, form, &Rows::of_tile(s, form, block, tile));
-        }
-        let mut sums: [Sums<S, VECTORS, TOKENS>; PANEL_TILES] = [[[s.splat_int(0); VECTORS]; TOKENS]; PANEL_TILES];
-        for span in 0..SPANS {
-            for tile in 0..PANEL_TILES {
-                for line in 0..share {
-                    s.prefetch(block[tile].as_ptr().wrapping_add(PREFETCH_LINES + span * share + line));
+    let (form, mut scales) = (panel.form, Scales::<S, VECTORS>::zeroed(s));
+    let (share, streams) = (form.tile_lines().div_ceil(SPANS), VECTORS * S::LANES / TILE_ROWS);
+    let ahead = PREFETCH_LINES / streams;
+    for first_row in (0..PANEL_ROWS).step_by(VECTORS * S::LANES) {
+        for index in 0..panel.blocks() {
+            let (block, inputs) = (panel.block(index), &inputs.block(index)[first_token..].as_chunks::<TOKENS>().0[0]);
+            let (rows, mut sums) = (Rows::run(s, form, block, first_row), [[s.splat_int(0); VECTORS]; TOKENS]);
+            scales.read(s, form, &rows);
+            for span in 0..SPANS {
+                for stream in 0..streams {
+                    for line in 0..share {
+                        let tile = rows[stream * VECTORS / streams].tile;
+                        s.prefetch(tile.as_ptr().wrapping_add(ahead + span * share + line));
+                    }
                 }
-                let rows: [_; VECTORS] = Rows::of_tile(s, form, block, tile);
-                scales[tile].add_span(s, form, &rows, span, inputs, &mut sums[tile]);
+                scales.add_span(s, form, &rows, span, inputs, &mut sums);
             }
-        }
-        for tile in 0..PANEL_TILES {
-            scales[tile].finish(s, form, &sums[tile], inputs, out, tile * TILE_ROWS);
+            scales.finish(s, form, &sums, inputs, &mut out[first_token..][..TOKENS], first_row);
         }
     }
 }

@@ -1,5 +1,5 @@
 //! The arithmetic of the two kernels that multiply the weights' own codes, in exact integers. It
-//! works on the rows of one tile, which are `VECTORS` vectors, and on a few tokens at once.
+//! works on `VECTORS` vectors of rows, and on a few tokens at once.
 
 use super::Ints;
 use super::unpack::{Header, Rows, group_of};
@@ -18,7 +18,7 @@ macro_rules! for_each_step {
     })*};
 }
 
-/// Where a tile's codes come from. See [`Rows::codes`].
+/// Where the rows' codes come from. See [`Rows::codes`].
 pub trait Codes<S: Ints> {
     fn codes(&self, vector: usize, span: usize, step: usize) -> S::I;
 }
@@ -30,7 +30,7 @@ impl<S: Ints, const VECTORS: usize> Codes<S> for [Rows<'_, S>; VECTORS] {
     }
 }
 
-/// A tile's scales, ready for use.
+/// The rows' scales, ready for use.
 #[derive(Clone, Copy)]
 pub struct Scales<S: Ints, const VECTORS: usize> {
     headers: [Header<S>; VECTORS],
@@ -65,7 +65,8 @@ impl<S: Ints, const VECTORS: usize> Scales<S, VECTORS> {
     }
 
     /// Adds the scaled products of one span to `sums`.
-    #[inline(always)]
+    // Inlined but not optimized, its many copies would overflow a thread's stack.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_span<const TOKENS: usize>(
         &self,
         s: S,

@@ -46,23 +46,45 @@ use super::matmul::PanelSums;
 use super::packed::{Form, Panel};
 use super::simd::Floats;
 
-/// Adds one panel's product with the inputs to `out`. `TILE` vectors hold the rows of a tile, and
+/// Without VNNI, so many tokens repay unpacking the codes once for all.
+const STAGE_FROM_TOKENS: usize = 9;
+
+/// Adds one panel's product with the inputs to `out`. `TILES` vectors hold the rows of two tiles, and
 /// `EXPANDED` vectors of rows fit the registers in the algorithm of that name.
-pub(super) fn multiply<S: Ints, const TILE: usize, const EXPANDED: usize>(
+pub(super) fn multiply<S: Ints, const TILES: usize, const EXPANDED: usize>(
     s: S,
     panel: Panel,
     inputs: Inputs,
     out: &mut [PanelSums],
 ) {
-    const { assert!(TILE * S::LANES == super::packed::TILE_ROWS) };
+    const { assert!(TILES * S::LANES == 2 * super::packed::TILE_ROWS) };
     let form = panel.form;
-    match inputs.tokens {
-        1 => for_constant_form!(s, form, direct::multiply::<S, TILE, 1>(s, panel.as_form(form), inputs, out)),
-        2 => for_constant_form!(s, form, direct::multiply::<S, TILE, 2>(s, panel.as_form(form), inputs, out)),
-        3 => for_constant_form!(s, form, direct::multiply::<S, TILE, 3>(s, panel.as_form(form), inputs, out)),
-        4 => for_constant_form!(s, form, direct::multiply::<S, TILE, 4>(s, panel.as_form(form), inputs, out)),
-        super::matmul::EXPAND_FROM_TOKENS.. if S::VNNI => expanded::multiply::<S, EXPANDED>(s, panel, inputs, out),
-        _ => for_constant_form!(s, form, staged::multiply::<S, TILE>(s, panel.as_form(form), inputs, out)),
+    if const { S::VNNI } {
+        if inputs.tokens >= super::matmul::EXPAND_FROM_TOKENS {
+            return expanded::multiply::<S, EXPANDED>(s, panel, inputs, out);
+        }
+    } else if inputs.tokens >= STAGE_FROM_TOKENS {
+        return for_constant_form!(s, form, staged::multiply::<S, 2>(s, panel.as_form(form), inputs, out));
+    }
+    // Wider vectors come with twice the registers, and so take twice the tokens at once.
+    let at_once = inputs.tokens.div_ceil(inputs.tokens.div_ceil(S::LANES / 2));
+    for first in (0..inputs.tokens).step_by(at_once) {
+        macro_rules! direct {
+            ($($tokens:literal)*) => {$(
+                if const { $tokens <= S::LANES / 2 } {
+                    if at_once.min(inputs.tokens - first) == $tokens {
+                        direct!(2, $tokens);
+                    }
+                }
+            )*};
+            ($vectors:tt, $tokens:literal) => {
+                for_constant_form!(s, form, direct::multiply::<S, $vectors, $tokens>(s, panel.as_form(form), inputs, first, out))
+            };
+        }
+        if inputs.tokens - first == 1 {
+            direct!(TILES, 1);
+        }
+        direct!(2 3 4 5 6 7 8);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The prefill kernel without VNNI, and for short passes with it. A block's codes are unpacked
+//! The prefill kernel without VNNI. A block's codes are unpacked
 //! once, to bytes that stay in the first-level cache while every token runs past them.
 
 use super::Ints;
@@ -62,7 +62,7 @@ pub fn multiply<S: Ints, const VECTORS: usize>(s: S, panel: Panel, inputs: Input
     for index in 0..panel.blocks() {
         let block = panel.block(index);
         for (at, tile) in tiles.iter_mut().enumerate() {
-            tile.fill(s, form, &Rows::of_tile(s, form, block, at));
+            tile.fill(s, form, &Rows::run(s, form, block, at * TILE_ROWS));
         }
         let mut ahead = Lookahead::new(block, inputs.tokens.div_ceil(TILE_TOKENS) * PANEL_TILES);
         for (inputs, out) in inputs.block(index).chunks(TILE_TOKENS).zip(out.chunks_mut(TILE_TOKENS)) {

@@ -10,7 +10,7 @@ use crate::kernels::packed::{Block, Form, Line, Scales, TILE_ROWS};
 pub(super) struct Rows<'a, S: Ints> {
     simd: S,
     form: Form,
-    tile: &'a [Line],
+    pub tile: &'a [Line],
     lane: usize,
 }
 
@@ -38,12 +38,12 @@ impl<'a, S: Ints> Rows<'a, S> {
         Self { simd, form, tile, lane: first_row % TILE_ROWS / S::LANES * S::LANES }
     }
 
-    /// All the rows of one tile.
+    /// `VECTORS` vectors of rows from `first_row` on, which is the first of a tile.
     #[inline(always)]
-    pub fn of_tile<const VECTORS: usize>(simd: S, form: Form, block: Block<'a>, tile: usize) -> [Self; VECTORS] {
-        let mut rows = [Self::new(simd, form, block, tile * TILE_ROWS); VECTORS];
+    pub fn run<const VECTORS: usize>(simd: S, form: Form, block: Block<'a>, first_row: usize) -> [Self; VECTORS] {
+        let mut rows = [Self::new(simd, form, block, first_row); VECTORS];
         for vector in 0..VECTORS {
-            rows[vector].lane = vector * S::LANES;
+            rows[vector] = Self::new(simd, form, block, first_row / TILE_ROWS * TILE_ROWS + vector * S::LANES);
         }
         rows
     }
