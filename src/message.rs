@@ -140,6 +140,9 @@ pub struct ToolOutput {
     pub sources: Vec<Source>,
     pub error: bool,
     pub kind: Kind,
+    /// How many passages match a search, shown or not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total: Option<usize>,
     /// What the user should know about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -148,6 +151,13 @@ pub struct ToolOutput {
 impl ToolOutput {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The text, and how much of a search it is.
+    pub fn with_total(&self) -> String {
+        let shown = self.sources.chunk_by(|a, b| (&a.path, a.place.line) == (&b.path, b.place.line)).count();
+        let total = self.total.map(|total| format!("\n\n({shown} excerpt(s) shown, of {total} matching passage(s).)"));
+        self.text.clone() + &total.unwrap_or_default()
     }
 
     /// A failure, worded so that the model can correct itself.
@@ -166,6 +176,9 @@ pub struct Reply {
     pub thinking: String,
     pub text: String,
     pub calls: Vec<Call>,
+    /// ruki made these calls from the question, before the model had read it.
+    #[serde(default)]
+    pub anticipated: bool,
     /// The ids as they were sampled. Tokenizing the text again could give others, and miss the cache.
     #[serde(skip)]
     pub(crate) tokens: Option<Vec<u32>>,

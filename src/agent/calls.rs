@@ -36,7 +36,7 @@ impl Turn<'_> {
         self.trim(calls, &mut outputs)?;
         for ((call, output), seconds) in calls.iter().zip(&outputs).zip(seconds) {
             let Call { name, arguments, .. } = call.clone();
-            self.answer.calls.push(CallRecord { name, arguments, result: output.text.clone(), error: output.error });
+            self.answer.calls.push(CallRecord { name, arguments, result: output.with_total(), error: output.error });
             (self.watch)(Event::Result { call: call.clone(), output: output.clone(), seconds });
             output.note.iter().for_each(|note| self.notify(Notice::FromTool { note: note.clone() }));
         }
@@ -86,7 +86,15 @@ impl Turn<'_> {
 
     pub(super) fn context(&self, since: Instant, cancel: Cancel) -> Context {
         let (question, options) = (self.agent.current()[0].question().unwrap_or_default().into(), &self.agent.options);
-        Context { question, now: (options.clock)(), since, result_tokens: options.max_result_tokens, cancel }
+        let is_follow_up = self.agent.messages.len() > self.agent.current().len();
+        Context {
+            question,
+            is_follow_up,
+            now: (options.clock)(),
+            since,
+            result_tokens: options.max_result_tokens,
+            cancel,
+        }
     }
 
     /// Each call has a thread, which is left behind on cancelling: a tool cannot hold the user up.

@@ -1,5 +1,6 @@
 //! The agent: a conversation in which a model calls tools and reads their results.
 
+mod anticipation;
 mod calls;
 mod events;
 mod grounding;
@@ -14,7 +15,7 @@ use serde_json::Value;
 pub use events::{Answer, CallRecord, Event, Finish, Notice, Timings, Usage};
 pub use saved::SavedChat;
 
-use crate::chat::{CallGrammars, Model, Prompt};
+use crate::chat::{CallGrammars, Lessons, Model, Prompt};
 use crate::decode::{Sampler, Session};
 use crate::message::{Call, Message, ToolChoice, ToolOutput};
 use crate::tools::Toolbox;
@@ -78,6 +79,12 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    fn anticipates(&self) -> bool {
+        self.anticipate && self.run_tools && self.tool_choice == ToolChoice::Auto && self.answer_schema.is_none()
+    }
+}
+
 /// One conversation, with one live KV cache.
 pub struct Agent {
     model: Model,
@@ -102,6 +109,14 @@ impl Agent {
             _ => {}
         }
         let specs: Vec<_> = tools.iter().map(|tool| tool.spec.clone()).collect();
+        // The user's own instructions may ask for another form of answer.
+        let is_plain =
+            options.grounding && options.run_tools && options.answer_schema.is_none() && options.system.is_none();
+        let lessons = Lessons {
+            choosing: !(options.anticipates() && tools.all_anticipate()),
+            reading: is_plain && tools.iter().any(|tool| tool.gives_excerpts),
+            examples: true,
+        };
         Ok(Self {
             grammars: CallGrammars::new(
                 model,
@@ -110,7 +125,7 @@ impl Agent {
                 options.answer_schema.as_ref(),
                 options.parallel_calls,
             )?,
-            prompt: Prompt::new(model, specs, options.system.clone())?,
+            prompt: Prompt::new(model, specs, options.system.clone(), lessons)?,
             session: model.session()?,
             sampler: Sampler::new(options.temperature, options.seed)?,
             model: model.clone(),

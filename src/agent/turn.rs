@@ -6,8 +6,7 @@ use super::grounding::{Grounding, not_found};
 use super::{Agent, Answer, Event, Finish, Notice};
 use crate::chat::{Calling, Decoded, Decoder, Piece};
 use crate::decode::Drafter;
-use crate::message::{Call, Kind, Message, Reply, ToolChoice, ToolOutput};
-use crate::tools::Anticipation;
+use crate::message::{Kind, Message, Reply, ToolChoice, ToolOutput};
 use crate::{Error, Result, prose};
 
 /// One question being answered.
@@ -19,12 +18,25 @@ pub(super) struct Turn<'a> {
     pub tools_stopped: bool,
     /// The answer is ruki's own text, and has all its sources.
     is_settled: bool,
-    start: Instant,
+    /// What the next reply must call.
+    pub demanded: Option<ToolChoice>,
+    /// Every tool has been asked, and none knows the question for its own.
+    pub is_unclaimed: bool,
+    pub start: Instant,
 }
 
 pub(super) fn run(agent: &mut Agent, watch: &mut dyn FnMut(Event)) -> Result<Answer> {
     let (answer, start) = (Answer::default(), Instant::now());
-    let mut turn = Turn { agent, answer, watch, tools_stopped: false, is_settled: false, start };
+    let mut turn = Turn {
+        agent,
+        answer,
+        watch,
+        tools_stopped: false,
+        is_settled: false,
+        demanded: None,
+        is_unclaimed: false,
+        start,
+    };
     turn.agent.session.take_work();
     turn.date_question()?;
     turn.anticipate()?;
@@ -77,7 +89,7 @@ impl Turn<'_> {
         self.agent.current().iter().flat_map(Message::outputs)
     }
 
-    fn calls_made(&self) -> usize {
+    pub fn calls_made(&self) -> usize {
         self.agent.messages.iter().map(|message| message.calls().len()).sum()
     }
 
@@ -88,7 +100,7 @@ impl Turn<'_> {
     }
 
     /// Ends the turn with a text of ruki's own.
-    fn settle(&mut self, text: &str) {
+    pub fn settle(&mut self, text: &str) {
         if self.answer.timings.first_token_s == 0.0 {
             self.answer.timings.first_token_s = self.start.elapsed().as_secs_f64();
         }
@@ -97,40 +109,10 @@ impl Turn<'_> {
         self.is_settled = true;
     }
 
-    fn settle_if_nothing_is_found(&mut self) {
+    pub fn settle_if_nothing_is_found(&mut self) {
         if self.may_alter() && self.outputs().all(|output| output.kind == Kind::NotFound) {
             self.settle(not_found(self.question()));
         }
-    }
-
-    /// Makes the call of the first tool that knows the question for its own. That spares the model
-    /// the writing of it, and a small one the choice.
-    fn anticipate(&mut self) -> Result<()> {
-        let (agent, options) = (&*self.agent, &self.agent.options);
-        let is_free = options.tool_choice == ToolChoice::Auto && options.run_tools && options.answer_schema.is_none();
-        if !(options.anticipate && is_free && agent.current().len() == 1) {
-            return Ok(());
-        }
-        let context = self.context(self.start, options.cancel.clone());
-        let mut offers = agent
-            .tools
-            .iter()
-            .filter_map(|tool| Some(tool.anticipate(&context).transpose()?.map(|offer| (tool, offer))));
-        let Some((tool, Anticipation { arguments, is_answer })) = offers.next().transpose()? else { return Ok(()) };
-        let calls = vec![Call { id: format!("call_{}", self.calls_made()), name: tool.spec.name.clone(), arguments }];
-        drop(offers);
-        self.splice()?;
-        (self.watch)(Event::Anticipated);
-        self.agent.messages.push(Message::Assistant(Reply::new("", calls.clone())));
-        self.run_calls(&calls, self.start)?;
-        self.settle_if_nothing_is_found();
-        let shown =
-            self.outputs().next().filter(|output| is_answer && !output.error && output.kind != Kind::NotFound).cloned();
-        if let Some(ToolOutput { text, sources, .. }) = shown {
-            self.settle(&text);
-            (self.answer.found, self.answer.sources) = (true, sources);
-        }
-        Ok(())
     }
 
     /// Says what the model's answer rests on.
@@ -179,6 +161,9 @@ impl Turn<'_> {
     /// Gives the session whatever the conversation has that it lacks.
     fn splice(&mut self) -> Result<()> {
         let prompt = self.fitting_prompt()?;
+        // The results of an anticipated call arrive with the question.
+        let results = self.outputs().filter(|_| self.answer.usage.prompt_tokens == 0 && !self.answer.calls.is_empty());
+        let spliced = results.map(|output| self.agent.prompt.count(&output.text)).sum::<Result<usize>>()?;
         let Agent { session, model, options, .. } = &mut *self.agent;
         let known = session.tokens().iter().zip(&prompt.tokens).take_while(|(old, new)| old == new).count();
         let cached = match session.tokens() {
@@ -188,7 +173,8 @@ impl Turn<'_> {
         session.sync(&prompt.tokens);
         let (new, usage) = (&prompt.tokens[known..], &mut self.answer.usage);
         if usage.prompt_tokens == 0 {
-            (usage.prompt_tokens, usage.cached_tokens) = (prompt.tokens.len(), cached);
+            (usage.prompt_tokens, usage.spliced_tokens, usage.cached_tokens) =
+                (prompt.tokens.len() - spliced, spliced, cached);
         } else {
             usage.spliced_tokens += new.len();
         }
@@ -204,13 +190,19 @@ impl Turn<'_> {
         let began = Instant::now();
         self.splice()?;
         let (has_results, first_id) = (self.agent.current().len() > 1, self.calls_made());
-        let mut grounding = self.may_alter().then(|| Grounding::new(&self.agent.messages));
-        let mut review = grounding.as_mut().map(|grounding| |text: &str, has_ended| grounding.review(text, has_ended));
+        let messages = &self.agent.messages;
+        let extracts = messages.last().is_some_and(|last| self.agent.prompt.extracts_from(last.outputs()));
+        let mut grounding = if extracts {
+            Some(Grounding::extracting(messages))
+        } else {
+            self.may_alter().then(|| Grounding::new(messages))
+        };
+        let (demanded, is_unlikely) = (self.demanded.take(), std::mem::take(&mut self.is_unclaimed));
         let Self { agent, answer, watch, start, .. } = self;
-        let choice = match &agent.options.tool_choice {
-            _ if self.tools_stopped => &ToolChoice::None,
+        let choice = match demanded.as_ref().unwrap_or(&agent.options.tool_choice) {
+            _ if self.tools_stopped || extracts => &ToolChoice::None,
             // A call that was demanded has been made.
-            ToolChoice::Required | ToolChoice::Named(_) if has_results => &ToolChoice::Auto,
+            ToolChoice::Required | ToolChoice::Named(_) if has_results && demanded.is_none() => &ToolChoice::Auto,
             choice => choice,
         };
         let mut begins_reply = true;
@@ -233,10 +225,10 @@ impl Turn<'_> {
             model: &agent.model,
             session: &mut agent.session,
             sampler: &mut agent.sampler,
-            calling: Calling { grammars: &mut agent.grammars, choice, first_id },
+            calling: Calling { grammars: &mut agent.grammars, choice, is_unlikely, first_id },
             max_tokens: agent.options.max_tokens,
             drafter: agent.options.drafts.then_some(Drafter { copying: has_results }),
-            review: review.as_mut().map(|review| review as _),
+            review: grounding.as_mut().map(|grounding| grounding as _),
             cancel: &agent.options.cancel,
             send: &mut send,
         };

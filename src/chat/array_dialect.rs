@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Opener, Written};
 use super::json::dumps;
 use super::template::Turn;
-use crate::message::{Call, ToolOutput, ToolSpec};
+use super::{Lessons, reading};
+use crate::message::{Call, Kind, ToolOutput, ToolSpec};
 
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
@@ -20,10 +21,9 @@ const RULES: &str = "Never state a fact or do arithmetic from memory when a tool
     <tool_call>[{\"name\": ..., \"arguments\": {...}}]</tool_call> and nothing else. \
     For small talk, writing and advice, reply in plain words.";
 /// Requests that need no tool. Without them a small model calls one for everything.
-const PLAIN_EXAMPLES: [(&str, &str); 4] = [
+const PLAIN_EXAMPLES: [(&str, &str); 3] = [
     ("Hello, who are you?", "Hello! I am ruki, an assistant that runs on this computer."),
     ("Write a short rhyme about rain.", "The rain is tapping on the pane,\nAnd sings the garden green again."),
-    ("Put this more politely: give me the salt.", "Could you pass me the salt, please?"),
     ("Any tips for sleeping better?", "Keep regular hours, and keep the bedroom dark and cool."),
 ];
 
@@ -53,21 +53,26 @@ impl ArrayDialect {
 }
 
 impl Dialect for ArrayDialect {
-    fn preamble(&self, tools: &[ToolSpec], with_examples: bool) -> Vec<Turn<'static>> {
+    fn preamble(&self, tools: &[ToolSpec], lessons: Lessons) -> Vec<Turn<'static>> {
         if tools.is_empty() {
             return vec![Turn::new("system", PLAIN_PROMPT)];
         }
-        let schemas: Vec<_> = tools.iter().map(|tool| self.escape(&dumps(&json!(tool)))).collect();
-        let mut system = format!("{TOOLS_PROMPT}\n{}\n{RULES}", schemas.join("\n"));
-        let examples = if with_examples { self.examples(tools) } else { Vec::new() };
-        if std::env::var("TURNS").is_ok() {
-            let turns = examples.into_iter().flat_map(|(q, a)| [Turn::new("user", q), Turn::new("assistant", a)]);
-            return [Turn::new("system", system)].into_iter().chain(turns).collect();
+        let describe = |tool: &ToolSpec| {
+            let parameters = tool.parameters["properties"].as_object().into_iter().flat_map(|all| all.keys().cloned());
+            let brief = format!("{}({}): {}", tool.name, Vec::from_iter(parameters).join(", "), tool.description);
+            self.escape(&if lessons.choosing { dumps(&json!(tool)) } else { brief })
+        };
+        let mut system = format!("{TOOLS_PROMPT}\n{}\n{RULES}", Vec::from_iter(tools.iter().map(describe)).join("\n"));
+        let mut turns = Vec::from_iter(reading::examples().filter(|_| lessons.reading));
+        for (question, reply) in self.examples(tools).into_iter().filter(|_| lessons.examples) {
+            // The model takes after the turns that it read last.
+            if lessons.reading && lessons.choosing {
+                turns.extend([Turn::new("user", question), Turn::new("assistant", reply)]);
+            } else {
+                system += &format!("\n\nUser: {question}\nYou: {reply}");
+            }
         }
-        for (question, reply) in examples {
-            system += &format!("\n\nUser: {question}\nYou: {reply}");
-        }
-        vec![Turn::new("system", system)]
+        [Turn::new("system", system)].into_iter().chain(turns).collect()
     }
 
     fn escape(&self, text: &str) -> String {
@@ -82,12 +87,17 @@ impl Dialect for ArrayDialect {
     fn frame_results(&self, question: &str, outputs: &[ToolOutput]) -> Turn<'static> {
         let mut text = String::new();
         for output in outputs {
-            text += &format!("{}: {}\n\n", if output.error { "Error" } else { "Result" }, self.escape(&output.text));
+            text += &format!(
+                "{}: {}\n\n",
+                if output.error { "Error" } else { "Result" },
+                self.escape(&output.with_total())
+            );
         }
         text += match outputs {
             _ if outputs.iter().any(|output| output.error) => {
                 "Correct the call if you can, or else say what went wrong. I asked: "
             }
+            [output] if output.kind == Kind::Document => "Using only this result, answer in a few sentences: ",
             [_] => "Using only this result, answer in one plain sentence: ",
             _ => "Using only these results, answer in plain words: ",
         };

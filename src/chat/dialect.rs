@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Model;
 use super::template::Turn;
+use super::{Lessons, Model};
 use crate::decode::{Constraint, Grammar, SchemaRules};
 use crate::message::{Call, ToolChoice, ToolOutput, ToolSpec};
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ pub(super) struct Written<'a> {
 /// One way of writing calls and results.
 pub(super) trait Dialect: Send + Sync {
     /// ruki's own turns at the start of every conversation. The first is the system's.
-    fn preamble(&self, tools: &[ToolSpec], with_examples: bool) -> Vec<Turn<'static>>;
+    fn preamble(&self, tools: &[ToolSpec], lessons: Lessons) -> Vec<Turn<'static>>;
 
     /// Defuses those of its tags that are ordinary text to the tokenizer.
     fn escape(&self, text: &str) -> String;

@@ -140,7 +140,7 @@ impl Model {
     pub fn session(&self) -> Result<Session> {
         let sequence = match &self.parts.engine {
             Engine::Weights(weights) => Box::new(Cached { cache: weights.new_cache()?, weights: Arc::clone(weights) }),
-            Engine::Script(script) => script.sequence(Arc::clone(&self.parts.tokenizer)),
+            Engine::Script(script) => script.sequence(Arc::clone(&self.parts.tokenizer), super::reading::LEAD),
         };
         Ok(Session::new(sequence, self.context))
     }

@@ -21,13 +21,25 @@ pub(crate) enum Verdict {
     Release(usize),
     /// From a place that has not been shown, it must go on like this instead.
     Rewrite { from: usize, text: String },
-    /// It ends, with none of it shown.
-    Withdraw,
+    /// It ends here, and this is its text. None of it has been shown.
+    Conclude(String),
 }
 
-/// Is given the text, and whether that is all.
-pub(crate) type Review<'a> = &'a mut dyn FnMut(&str, bool) -> Verdict;
+/// Watches over the text of a reply.
+pub(crate) trait Review {
+    fn review(&mut self, text: &str, has_ended: bool) -> Verdict;
 
+    /// Text that begins the reply, and is no part of its answer. With one, it [leans](Self::lean).
+    fn lead(&self) -> Option<&'static str>;
+
+    /// What to add to the logit of the token `next` after `written`. `None` is the reply's end.
+    fn lean(&self, written: &[u8], next: Option<&[u8]>) -> f32;
+}
+
+/// A reviewer leans on so many of the likeliest tokens, and the others are ruled out.
+const CANDIDATES: usize = 48;
+/// In logits.
+const UNLIKELY_CALL: f32 = 2.5;
 /// A reviewer that could undo its own rewrites must not keep a reply from ending.
 const MAX_REWRITES: usize = 32;
 
@@ -35,6 +47,8 @@ const MAX_REWRITES: usize = 32;
 pub(crate) struct Calling<'a> {
     pub grammars: &'a mut CallGrammars,
     pub choice: &'a ToolChoice,
+    /// Every tool has declined the question, so a call needs more of the model's confidence.
+    pub is_unlikely: bool,
     /// The number in the id of its first call.
     pub first_id: usize,
 }
@@ -66,7 +80,7 @@ pub(crate) struct Decoder<'a> {
     pub max_tokens: usize,
     /// `None` checks no drafts.
     pub drafter: Option<Drafter>,
-    pub review: Option<Review<'a>>,
+    pub review: Option<&'a mut dyn Review>,
     pub cancel: &'a Cancel,
     pub send: &'a mut dyn FnMut(Piece),
 }
@@ -74,6 +88,8 @@ pub(crate) struct Decoder<'a> {
 /// All that changes with each token.
 #[derive(Default)]
 struct State {
+    /// Where the reply begins in the session, and where the model takes over from the lead.
+    first: usize,
     start: usize,
     gate: Gate,
     bound: Option<Bound>,
@@ -82,12 +98,15 @@ struct State {
     /// How many bytes of the reasoning and of the text have been sent on.
     shown: [usize; 2],
     rewrites: usize,
-    is_withdrawn: bool,
+    is_concluded: bool,
 }
 
 impl Decoder<'_> {
     pub fn run(mut self) -> Result<Decoded> {
-        let mut state = State { start: self.session.tokens().len(), ..State::default() };
+        let first = self.session.tokens().len();
+        let lead = self.review.as_ref().and_then(|review| review.lead()).unwrap_or_default();
+        self.model.tokenizer().encode(lead)?.into_iter().for_each(|token| self.session.append(token));
+        let mut state = State { first, start: self.session.tokens().len(), ..State::default() };
         if self.calling.grammars.binds_at_once(self.calling.choice) {
             self.bind(&mut state, Opened { text: Vec::new(), token: 0 })?;
         }
@@ -101,7 +120,7 @@ impl Decoder<'_> {
             if let Some(bound) = state.bound.take_if(|bound| bound.constraint.is_finished() && is_empty(bound)) {
                 self.undo(&mut state, bound.token);
             }
-            if state.is_withdrawn || state.bound.as_ref().is_some_and(|bound| bound.constraint.is_finished()) {
+            if state.is_concluded || state.bound.as_ref().is_some_and(|bound| bound.constraint.is_finished()) {
                 break false;
             }
             let room = allowance.min(self.session.room());
@@ -134,7 +153,26 @@ impl Decoder<'_> {
             guess.truncate(constraint.as_mut().map_or(usize::MAX, |constraint| constraint.allows(&guess).unwrap_or(0)));
             guess
         };
+        let leaning = self.review.as_deref().filter(|review| review.lead().is_some());
+        let written = leaning
+            .map(|_| self.session.tokens()[state.start..].iter().flat_map(|&token| tokenizer.bytes(token)).copied());
+        let written: Vec<_> = written.into_iter().flatten().collect();
         let logits = self.session.logits(draft, self.cancel)?;
+        if let Some(review) = leaning {
+            let mut sorted = logits.to_vec();
+            let least = *sorted.select_nth_unstable_by(CANDIDATES, |a, b| b.total_cmp(a)).1;
+            for (token, logit) in (0..).zip(&mut *logits) {
+                let next = || tokenizer.is_text(token).then(|| tokenizer.bytes(token));
+                *logit += if *logit < least { f32::NEG_INFINITY } else { review.lean(&written, next()) };
+            }
+        }
+        if place == state.start && self.calling.is_unlikely {
+            let openers = self.calling.grammars.openers.iter().filter(|opener| !opener.bare);
+            let firsts = openers.filter_map(|opener| tokenizer.encode(&opener.canonical).ok()?.first().copied());
+            std::collections::BTreeSet::from_iter(firsts)
+                .into_iter()
+                .for_each(|token| logits[token as usize] -= UNLIKELY_CALL);
+        }
         for (_, token) in state.banned.iter().filter(|(at, _)| *at == place) {
             logits[*token as usize] = f32::NEG_INFINITY;
         }
@@ -176,11 +214,12 @@ impl Decoder<'_> {
     fn show_reviewed(&mut self, state: &mut State, has_ended: bool) -> Result<()> {
         loop {
             let review = self.review.as_mut().filter(|_| state.rewrites < MAX_REWRITES);
-            match review.map_or(Verdict::Release(usize::MAX), |review| review(&state.gate.text, has_ended)) {
+            match review.map_or(Verdict::Release(usize::MAX), |review| review.review(&state.gate.text, has_ended)) {
                 Verdict::Rewrite { from, text } if from >= state.shown[1] => self.rewrite(state, from, &text)?,
                 Verdict::Rewrite { .. } => state.rewrites = MAX_REWRITES,
-                Verdict::Withdraw => {
-                    state.is_withdrawn = true;
+                Verdict::Conclude(text) => {
+                    (state.gate.text, state.is_concluded) = (text, true);
+                    self.show(state, usize::MAX);
                     return Ok(());
                 }
                 Verdict::Release(end) => {
@@ -257,14 +296,13 @@ impl Decoder<'_> {
         if bound.is_some() {
             state.gate.release_before_opener();
             self.show(&mut state, usize::MAX);
-        } else if !state.is_withdrawn {
+        } else if !state.is_concluded {
             state.gate.release_all();
             self.show_reviewed(&mut state, true)?;
         }
-        let (written, mut gate) = (&self.session.tokens()[state.start..], state.gate);
+        let (written, gate) = (&self.session.tokens()[state.first..], state.gate);
         let (mut calls, mut tokens) = (Vec::new(), Some(written.to_vec()));
         match bound {
-            None if state.is_withdrawn => (gate.text, tokens) = (String::new(), None),
             None => {}
             Some(bound) => {
                 let text = String::from_utf8_lossy(&bound.text);
@@ -280,7 +318,7 @@ impl Decoder<'_> {
             }
         }
         Ok(Decoded {
-            reply: Reply { thinking: gate.thinking, text: gate.text, calls, tokens },
+            reply: Reply { thinking: gate.thinking, text: gate.text, calls, anticipated: false, tokens },
             length: written.len(),
             cut,
         })

@@ -43,6 +43,9 @@ impl Setup {
         if let Some(name) = args.allow.iter().find(|name| tools.get(name).is_none()) {
             return Err(tools.unknown(name));
         }
+        if args.trace {
+            tools.iter().for_each(|tool| tell_line(format!("--- tool {}", json!(tool.spec))));
+        }
         let allowed = [&args.allow[..], &app.config.allow].concat();
         let options = Options {
             system: args.system.clone().or(app.config.system.clone()),

@@ -83,10 +83,10 @@ pub fn tools(app: &App, command: Option<ToolsCommand>, kb: &Kb, json: bool) -> R
         let output = tools.call(&name, &arguments, &Context::default());
         if json {
             print_json(
-                &json!({"name": name, "arguments": arguments, "result": output.text, "error": output.error, "sources": output.sources}),
+                &json!({"name": name, "arguments": arguments, "result": output.with_total(), "error": output.error, "sources": output.sources}),
             )?;
         } else if !output.error {
-            print_line(&output.text)?;
+            print_line(output.with_total())?;
             output.sources.iter().try_for_each(|source| print_line(format!("Source: {source}")))?;
         }
         return if output.error { Err(Error::Input(output.text)) } else { Ok(()) };

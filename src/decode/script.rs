@@ -47,14 +47,16 @@ impl Script {
         Tokenizer::bytewise(&self.pieces, &CHATML_MARKERS)
     }
 
-    pub(crate) fn sequence(&self, tokenizer: Arc<Tokenizer>) -> Box<dyn Sequence> {
-        Box::new(Scripted { script: self.clone(), tokenizer, tokens: Vec::new(), replies: None })
+    /// A reply goes on from `lead`, where ruki has written that for the model.
+    pub(crate) fn sequence(&self, tokenizer: Arc<Tokenizer>, lead: &'static str) -> Box<dyn Sequence> {
+        Box::new(Scripted { script: self.clone(), tokenizer, lead, tokens: Vec::new(), replies: None })
     }
 }
 
 struct Scripted {
     script: Script,
     tokenizer: Arc<Tokenizer>,
+    lead: &'static str,
     tokens: Vec<u32>,
     /// The last prompt, and the replies to it.
     replies: Option<(Vec<u32>, Vec<Vec<u8>>)>,
@@ -76,7 +78,8 @@ impl Scripted {
             logits[closer as usize] = 20.0 * (rank + 1) as f32;
         }
         for (rank, reply) in replies.iter().enumerate().rev() {
-            let Some(rest) = reply.strip_prefix(&written[..]) else { continue };
+            let after_lead = || reply.strip_prefix(written.strip_prefix(self.lead.as_bytes())?);
+            let Some(rest) = reply.strip_prefix(&written[..]).or_else(after_lead) else { continue };
             for (token, logit) in (0..).zip(&mut logits) {
                 let bytes = tokenizer.bytes(token);
                 if if rest.is_empty() {

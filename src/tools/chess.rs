@@ -8,7 +8,7 @@ use std::time::Duration;
 use cozy_chess::util::{display_san_move, parse_uci_move};
 use cozy_chess::{Board, Color, Piece};
 
-use super::{Context, Tool, with_text_argument};
+use super::{Anticipation, Certainty, Context, Tool, with_text_argument};
 use crate::process::{Deadline, Program};
 use crate::{Error, Result};
 
@@ -26,9 +26,18 @@ pub fn find_stockfish() -> Option<PathBuf> {
 }
 
 pub fn analyze_chess_position(engine: Program) -> Tool {
-    let examples = [("White to move: 6k1/5ppp/8/8/8/8/8/R5K1 w - - 0 1", "6k1/5ppp/8/8/8/8/8/R5K1 w - - 0 1")];
     let names = ["analyze_chess_position", "fen", "The best move in a chess position, given as FEN."];
-    with_text_argument(names, &examples, move |fen, context| analyze(&engine, &read_position(fen)?, context))
+    with_text_argument(names, &[], move |fen, context| analyze(&engine, &read_position(fen)?, context))
+        .anticipating(|context| Ok(recognise(&context.question)))
+}
+
+/// A position is copied from the question by the program, so that no piece goes astray.
+fn recognise(question: &str) -> Option<Anticipation> {
+    let pattern =
+        "(?:[1-8pnbrqkPNBRQK]+/){7}[1-8pnbrqkPNBRQK]+(?: [wb](?-u:\\b)(?: [KQkq-]+ [a-h1-8-]+(?: [0-9]+ [0-9]+)?)?)?";
+    let fen = (question.matches('/').count() >= 7).then(|| regex::Regex::new(pattern).ok()?.find(question))??.as_str();
+    let has_side = fen.contains(' ');
+    Some(Anticipation::new(Certainty::Sure, has_side.then(|| serde_json::json!({"fen": fen}))))
 }
 
 fn read_position(fen: &str) -> Result<Board> {

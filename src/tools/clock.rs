@@ -2,8 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::Tool;
+use super::{Anticipation, Certainty, Tool};
 use crate::message::ToolSpec;
+use crate::prose;
+
+const SUBJECTS: &str = "time date day weekday year month hour clock late час времени время число дата день год месяц";
+/// The other words that a question about the present moment is made of.
+const COMPANY: &str = "now right today current currently present exact exactly local week give know check show say got o \
+    moment here calendar сейчас сегодня который недели текущее текущая точное подскажи";
+
+fn recognise(question: &str) -> Option<Anticipation> {
+    let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
+    let is_in = |list: &str, word: &String| list.split(' ').any(|known| known == word);
+    let is_own = words.iter().any(|word| is_in(SUBJECTS, word))
+        && words.iter().all(|word| is_in(SUBJECTS, word) || is_in(COMPANY, word) || prose::is_little(word))
+        && !words.iter().any(|word| is_in("was were did he she they that был было", word));
+    is_own.then(|| Anticipation::new(Certainty::Sure, Some(json!({}))))
+}
 
 pub fn get_time() -> Tool {
     let spec = ToolSpec::new("get_time", "The current time, date and day of the week.", Value::Null);
@@ -11,5 +26,5 @@ pub fn get_time() -> Tool {
         .read_only()
         .local()
         .example("Do you have the time?", json!({}))
-        .example("What is the date today?", json!({}))
+        .anticipating(|context| Ok(recognise(&context.question)))
 }

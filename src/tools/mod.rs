@@ -35,6 +35,8 @@ use crate::{Cancel, Result};
 pub struct Context {
     /// The user's question, or nothing outside a conversation.
     pub question: String,
+    /// Whether other questions came before it, which it may refer to.
+    pub is_follow_up: bool,
     pub now: jiff::ZonedDateTime,
     /// What a tool has read since this moment is fresh enough to use again.
     pub since: Instant,
@@ -48,6 +50,7 @@ impl Default for Context {
     fn default() -> Self {
         Self {
             question: String::new(),
+            is_follow_up: false,
             now: jiff::ZonedDateTime::now(),
             since: Instant::now(),
             result_tokens: 1024,
@@ -56,11 +59,32 @@ impl Default for Context {
     }
 }
 
+/// How sure a tool is that a question is its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// Nothing else is likely to answer it.
+    LastResort,
+    /// It counts only if every other tool can speak for itself too, and has not.
+    Possible,
+    Likely,
+    /// The call needs no other tool's result.
+    Sure,
+}
+
 /// A call that a tool proposes for a question, before the model has read it.
+#[derive(Clone, Debug)]
 pub struct Anticipation {
-    pub arguments: Value,
+    pub certainty: Certainty,
+    /// `None` has the model write them.
+    pub arguments: Option<Value>,
     /// The result is the answer as it stands, and no model need put it in words.
     pub is_answer: bool,
+}
+
+impl Anticipation {
+    pub fn new(certainty: Certainty, arguments: Option<Value>) -> Self {
+        Self { certainty, arguments, is_answer: false }
+    }
 }
 
 type Anticipate = dyn Fn(&Context) -> Result<Option<Anticipation>> + Send + Sync;
@@ -75,15 +99,16 @@ pub struct Tool {
     pub(crate) read_only: bool,
     pub(crate) local: bool,
     pub(crate) max_uses: Option<usize>,
+    pub(crate) gives_excerpts: bool,
     run: Arc<Run>,
-    anticipate: Option<Arc<Anticipate>>,
+    pub(crate) anticipate: Option<Arc<Anticipate>>,
 }
 
 impl Tool {
     /// `run` gets only arguments that fit the schema.
     pub fn new<R: IntoOutput>(spec: ToolSpec, run: impl Fn(&Value, &Context) -> R + Send + Sync + 'static) -> Self {
         let run = Arc::new(move |arguments: &Value, context: &Context| run(arguments, context).into_output());
-        Self { spec, read_only: false, local: false, max_uses: None, run, anticipate: None }
+        Self { spec, read_only: false, local: false, max_uses: None, gives_excerpts: false, run, anticipate: None }
     }
 
     /// Declares that it changes nothing. Such calls run side by side.

@@ -72,6 +72,11 @@ impl Toolbox {
         self.entry(name).map_or(&[], |entry| &entry.rules.unenforced)
     }
 
+    /// Whether every tool can tell a question that is its own.
+    pub(crate) fn all_anticipate(&self) -> bool {
+        self.iter().all(|tool| tool.anticipate.is_some() && !tool.needs_approval())
+    }
+
     pub(crate) fn rules(&self) -> impl Iterator<Item = SchemaRules> {
         self.0.iter().map(|entry| entry.rules.clone())
     }

@@ -67,7 +67,10 @@ fn documents_are_counted_and_listed_by_the_index() {
     }
     let tools = Toolbox::new(archive_tools(&folder.open())).unwrap();
     assert!(
-        tools.call("search_archive", &json!({"query": "Lisbon"}), &Context::default()).text.contains("of 11 matching")
+        tools
+            .call("search_archive", &json!({"query": "Lisbon"}), &Context::default())
+            .with_total()
+            .contains("of 11 matching")
     );
 }
 

@@ -4,6 +4,7 @@
 mod citing;
 mod claims;
 mod evidence;
+mod extraction;
 mod units;
 
 use std::sync::LazyLock;
@@ -12,9 +13,10 @@ use regex::Regex;
 
 use claims::{Claim, claims};
 use evidence::Evidence;
+use extraction::Extraction;
 use units::Measure;
 
-use crate::chat::Verdict;
+use crate::chat::{Review, Verdict, reading};
 use crate::message::{Kind, Message};
 use crate::prose;
 
@@ -37,6 +39,8 @@ pub(super) struct Grounding {
     evidence: Evidence,
     /// All that the current question has brought is excerpts, which may not hold its answer.
     is_look_up: bool,
+    /// If the reply has been asked for in that form.
+    extraction: Option<Extraction>,
     /// How many bytes of the reply are whole sentences that have been checked.
     checked: usize,
     pub has_withdrawn: bool,
@@ -49,27 +53,69 @@ impl Grounding {
             turn.flat_map(Message::outputs).filter(|output| !output.error).map(|output| output.kind).collect();
         let is_look_up =
             kinds.contains(&Kind::Excerpts) && kinds.iter().all(|kind| matches!(kind, Kind::Excerpts | Kind::NotFound));
-        Self { evidence: Evidence::new(messages), is_look_up, checked: 0, has_withdrawn: false }
+        Self { evidence: Evidence::new(messages), is_look_up, extraction: None, checked: 0, has_withdrawn: false }
     }
 
-    /// Judges a reply as far as it has been written.
-    pub fn review(&mut self, text: &str, has_ended: bool) -> Verdict {
+    /// For a reply that copies its answer from the results in `messages`' last one, before it makes a sentence.
+    pub fn extracting(messages: &[Message]) -> Self {
+        let outputs = messages.last().into_iter().flat_map(Message::outputs);
+        let (this, shown) =
+            (Self::new(messages), Vec::from_iter(outputs.map(|output| output.text.as_str())).join("\n"));
+        Self { extraction: Some(Extraction::new(&this.evidence, &shown)), ..this }
+    }
+
+    fn withdraw(&mut self) -> Verdict {
+        self.has_withdrawn = true;
+        Verdict::Conclude(String::new())
+    }
+
+    /// Puts the first slip in a sentence of `text` right.
+    fn correct(&self, text: &str, sentence: std::ops::Range<usize>) -> Option<Verdict> {
+        let (from, sentence) = (sentence.start, &text[sentence]);
+        let doubtful = claims(sentence).into_iter().filter(|claim| self.is_doubtful(claim));
+        let mut corrections =
+            doubtful.filter_map(|claim| Some((self.evidence.correction(sentence, &claim)?, claim.place)));
+        let (right, wrong) = corrections.find(|(right, wrong)| *right != sentence[wrong.clone()])?;
+        Some(Verdict::Rewrite { from: from + wrong.start, text: right + &text[from + wrong.end..] })
+    }
+
+    fn review_extraction(&mut self, text: &str, has_ended: bool) -> Verdict {
+        let (words, sentence) = extraction::split(text);
+        let sentences = sentence.map(prose::sentences).unwrap_or_default();
+        let is_long = sentence
+            .is_some_and(|sentence| sentence.split(' ').count() > extraction::most_words(&self.evidence, words) + 2);
+        if words.eq_ignore_ascii_case(reading::NOT_FOUND) {
+            return self.withdraw();
+        }
+        if !(has_ended || is_long || sentences.len() > 1) {
+            return Verdict::Release(0);
+        }
+        let last_line = text.len() - sentence.unwrap_or_default().len();
+        let parts = std::iter::once(0..words.len()).chain(sentences.first().map(|first| last_line..last_line + first.end));
+        if let Some(rewrite) = parts.into_iter().find_map(|part| self.correct(text, part)) {
+            return rewrite;
+        }
+        // A sentence that adds a figure or a name of its own gives way to the source's.
+        let is_sound = |sentence: &&str| claims(sentence).iter().all(|claim| !self.is_doubtful(claim));
+        let sentence = sentence.zip(sentences.first()).map(|(sentence, first)| &sentence[first.clone()]);
+        if sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
+            return self.withdraw();
+        }
+        Verdict::Conclude(extraction::conclude(&self.evidence, words, sentence.filter(is_sound)))
+    }
+
+    fn review_prose(&mut self, text: &str, has_ended: bool) -> Verdict {
         let start = self.checked;
         let mut sentences = prose::sentences(&text[start..]);
         let open = if has_ended { None } else { sentences.pop() };
-        for range in sentences {
-            let (sentence, from) = (&text[start..][range.clone()], start + range.start);
-            let doubtful = claims(sentence).into_iter().filter(|claim| self.is_doubtful(claim));
-            let mut corrections =
-                doubtful.filter_map(|claim| Some((self.evidence.correction(sentence, &claim)?, claim.place)));
-            if let Some((right, wrong)) = corrections.find(|(right, wrong)| *right != sentence[wrong.clone()]) {
-                return Verdict::Rewrite { from: from + wrong.start, text: right + &text[from + wrong.end..] };
+        for sentence in sentences.into_iter().map(|range| start + range.start..start + range.end) {
+            if let Some(rewrite) = self.correct(text, sentence.clone()) {
+                return rewrite;
             }
-            if self.is_look_up && self.checked == 0 && !self.answers(sentence) {
-                self.has_withdrawn = true;
-                return Verdict::Withdraw;
+            if self.is_look_up && self.checked == 0 && !self.answers(&text[sentence.clone()]) {
+                return self.withdraw();
             }
-            self.checked = start + range.end;
+            self.checked = sentence.end;
         }
         let rest = &text[self.checked..];
         Verdict::Release(match open {
@@ -77,10 +123,8 @@ impl Grounding {
             Some(_) if self.is_look_up && self.checked == 0 => 0,
             Some(_) => {
                 // A date can begin with its month, so the word before a figure waits too.
-                let figure =
-                    rest.find(|sign: char| sign.is_ascii_digit() || "\"“«".contains(sign)).unwrap_or(rest.len());
-                let word = rest[..figure].trim_end().rfind(' ').unwrap_or(0);
-                self.checked + word
+                let figure = rest.find(|sign: char| sign.is_ascii_digit() || "\"“«".contains(sign));
+                self.checked + rest[..figure.unwrap_or(rest.len())].trim_end().rfind(' ').unwrap_or(0)
             }
         })
     }
@@ -89,17 +133,27 @@ impl Grounding {
         !self.evidence.holds(claim) && !self.evidence.given.holds(claim) && !self.evidence.is_derived(claim)
     }
 
+    /// Whether the model says, in words of its own, that the results do not hold the answer.
+    fn refuses(&self, sentence: &str) -> bool {
+        let mut texts = self
+            .evidence
+            .current()
+            .iter()
+            .chain([&self.evidence.question])
+            .map(|statement| statement.text.to_lowercase());
+        let phrase = REFUSAL.find(&sentence.to_lowercase()).map(|phrase| phrase.as_str().to_owned());
+        phrase.is_some_and(|phrase| !texts.any(|text| text.contains(&phrase)))
+    }
+
     /// Whether the first sentence after a look-up takes an answer from the excerpts.
     fn answers(&self, sentence: &str) -> bool {
-        let Evidence { question, .. } = &self.evidence;
-        let statements = self.evidence.current();
-        let is_own = |phrase: regex::Match| {
-            !statements
-                .iter()
-                .chain([question])
-                .any(|statement| statement.text.to_lowercase().contains(phrase.as_str()))
-        };
-        if REFUSAL.find_iter(&sentence.to_lowercase()).any(is_own) {
+        let (question, statements) = (&self.evidence.question, self.evidence.current());
+        let asks_for_name =
+            question.words.first().is_some_and(|first| ["who", "where", "кто", "где"].contains(&first.as_str()));
+        let is_figure_only = prose::words(sentence).all(|(_, word)| {
+            word.starts_with(|sign: char| sign.is_ascii_digit()) || units::Unit::named(&word).is_some()
+        });
+        if self.refuses(sentence) || asks_for_name && is_figure_only || sentence.is_empty() {
             return false;
         }
         let new: Vec<_> = claims(sentence).into_iter().filter(|claim| !question.holds(claim)).collect();
@@ -127,5 +181,23 @@ impl Grounding {
         let (held, invented): (Vec<_>, Vec<_>) = words.partition(|word| self.evidence.has_word(word));
         held.len() >= invented.len()
             || statements.iter().all(|statement| prose::is_russian(&statement.text) != prose::is_russian(sentence))
+    }
+}
+
+impl Review for Grounding {
+    fn review(&mut self, text: &str, has_ended: bool) -> Verdict {
+        if self.extraction.is_some() {
+            self.review_extraction(text, has_ended)
+        } else {
+            self.review_prose(text, has_ended)
+        }
+    }
+
+    fn lead(&self) -> Option<&'static str> {
+        self.extraction.as_ref().map(|_| reading::LEAD)
+    }
+
+    fn lean(&self, written: &[u8], next: Option<&[u8]>) -> f32 {
+        self.extraction.as_ref().map_or(0.0, |extraction| extraction.lean(&self.evidence, written, next))
     }
 }

@@ -1,6 +1,6 @@
 //! A clause word for word, with the items and exceptions that belong to it.
 
-use super::{ArchiveTool, Recognised, after_opening};
+use super::{ArchiveTool, Recognised, after_opening, sure};
 use crate::archive::{Passage, Snapshot, query_terms, terms};
 use crate::message::{Kind, ToolOutput};
 use crate::tools::Context;
@@ -38,8 +38,8 @@ const QUALIFIERS: [&str; 16] = [
 /// No clause is looked for further than so many passages from its match.
 const REACH: usize = 24;
 
-fn recognise(_: &Snapshot, question: &str) -> Result<Recognised> {
-    Ok(after_opening(question, &OPENINGS).map(|subject| (subject.into(), true)))
+fn recognise(_: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
+    Ok(after_opening(question, &OPENINGS).and_then(|subject| sure(subject, true)))
 }
 
 /// The `7.2` of a passage that begins with `7.2.`.

@@ -1,6 +1,6 @@
 //! A document by its name. The name is matched against the index, so no path is ever opened.
 
-use super::{ArchiveTool, Recognised, after_opening, digest};
+use super::{ArchiveTool, Recognised, after_opening, digest, sure};
 use crate::archive::{Document, Passage, Snapshot, query_terms, terms};
 use crate::message::{Kind, ToolOutput};
 use crate::tools::Context;
@@ -57,29 +57,29 @@ fn find<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> {
     found
 }
 
-fn recognise(archive: &Snapshot, question: &str) -> Result<Recognised> {
+fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
     let (to_show, mut found) = (after_opening(question, &TO_SHOW), named_in(archive, question));
     if let Some(name) = to_show.or(after_opening(question, &TO_SUMMARISE)).filter(|_| found.is_empty()) {
         // A file name that is not there deserves "not found", and no summary from memory.
         let is_file_name = prose::words(name).count() > 1 && !name.contains(' ') && name.contains('.');
         found = find(archive, name);
         if found.len() != 1 {
-            return Ok(is_file_name.then(|| (name.into(), true)));
+            return Ok(sure(name, true).filter(|_| is_file_name));
         }
     }
     Ok(match found[..] {
         [only] => {
             let own = terms(&format!("{} {}", only.path, only.title));
-            Some((only.path.into(), to_show.is_some_and(|name| name_terms(name).iter().all(|term| own.contains(term)))))
+            sure(only.path, to_show.is_some_and(|name| name_terms(name).iter().all(|term| own.contains(term))))
         }
-        [first, ..] => Some((first.path.rsplit('/').next().unwrap_or_default().into(), true)),
+        [first, ..] => sure(first.path.rsplit('/').next().unwrap_or_default(), true),
         [] => None,
     })
 }
 
 fn open(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
     let found = find(archive, name);
-    let is_shown = recognise(archive, &context.question)?.is_some_and(|(_, is_shown)| is_shown);
+    let is_shown = recognise(archive, &context.question, context)?.is_some_and(|(.., is_shown)| is_shown);
     match found[..] {
         [] => Ok(ToolOutput::not_found(format!("The archive has no readable file named {name}."))),
         [only] if is_shown => {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{ArchiveTool, Recognised};
+use super::{ArchiveTool, Recognised, sure};
 use crate::archive::{Snapshot, names, query_terms, terms};
 use crate::message::ToolOutput;
 use crate::tools::Context;
@@ -36,7 +36,7 @@ static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a constant")
 });
 
-fn recognise(_: &Snapshot, question: &str) -> Result<Recognised> {
+fn recognise(_: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
     // Most questions need not wait for the pattern to compile.
     let may_fit = FILES.iter().any(|noun| question.to_lowercase().contains(noun));
     let Some(found) = may_fit.then(|| REQUEST.captures(question)).flatten() else { return Ok(None) };
@@ -46,7 +46,7 @@ fn recognise(_: &Snapshot, question: &str) -> Result<Recognised> {
     let subject = found.get(1).map(|subject| subject.as_str().trim_matches(['"', '«', '»']));
     let subject = subject.or(Some("")
         .filter(|_| is_about_all && prose::words(question).filter(|(_, word)| !prose::is_little(word)).count() <= 3));
-    Ok(subject.filter(|subject| query_terms(subject).len() <= 4).map(|subject| (subject.into(), true)))
+    Ok(subject.filter(|subject| query_terms(subject).len() <= 4).and_then(|subject| sure(subject, true)))
 }
 
 fn list(archive: &Snapshot, subject: &str, context: &Context) -> Result<ToolOutput> {

@@ -9,7 +9,7 @@ mod search;
 
 use std::sync::Arc;
 
-use super::{Anticipation, Context, Tool, with_text_argument};
+use super::{Anticipation, Certainty, Context, Tool, with_text_argument};
 use crate::Result;
 use crate::archive::{Archive, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
@@ -22,15 +22,20 @@ pub fn archive_tools(archive: &Arc<Archive>) -> Vec<Tool> {
         .collect()
 }
 
-/// The argument for a question, and whether the result is the answer as it stands.
-type Recognised = Option<(String, bool)>;
+/// The argument for a question unless the model is to write it, and whether the result is the answer as it stands.
+type Recognised = Option<(Option<String>, Certainty, bool)>;
+
+/// For a request that can only be meant for this tool.
+fn sure(argument: &str, is_answer: bool) -> Recognised {
+    Some((Some(argument.into()), Certainty::Sure, is_answer))
+}
 
 struct ArchiveTool {
     /// Its own, its argument's, and its description.
     names: [&'static str; 3],
     examples: &'static [(&'static str, &'static str)],
     run: fn(&Snapshot, &str, &Context) -> Result<ToolOutput>,
-    recognise: fn(&Snapshot, &str) -> Result<Recognised>,
+    recognise: fn(&Snapshot, &str, &Context) -> Result<Recognised>,
 }
 
 impl ArchiveTool {
@@ -39,14 +44,18 @@ impl ArchiveTool {
         let snapshot = move |context: &Context| archive.as_of(context.since, &context.cancel);
         let (Self { names, examples, run, recognise }, same_snapshot) = (self, snapshot.clone());
         let tool = with_text_argument(names, examples, move |text, context| run(&*snapshot(context)?, text, context));
-        tool.anticipating(move |context| {
+        Tool { gives_excerpts: true, ..tool }.anticipating(move |context| {
             // A text this long is material to work on, and no question about the archive.
             let question =
                 Some(context.question.trim()).filter(|question| question.len() < 600 && !question.contains('\n'));
             let Some(question) = question else { return Ok(None) };
-            let found = recognise(&*same_snapshot(context)?, question)?;
-            Ok(found
-                .map(|(text, is_answer)| Anticipation { arguments: serde_json::json!({names[1]: text}), is_answer }))
+            let found = recognise(&*same_snapshot(context)?, question, context)?;
+            let arguments = |text: Option<String>| text.map(|text| serde_json::json!({names[1]: text}));
+            Ok(found.map(|(text, certainty, is_answer)| Anticipation {
+                certainty,
+                arguments: arguments(text),
+                is_answer,
+            }))
         })
     }
 }

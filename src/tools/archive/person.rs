@@ -1,7 +1,7 @@
 //! A person's card: the document whose title or file name holds the name.
 
 use super::search::search;
-use super::{ArchiveTool, Recognised, after_opening, digest};
+use super::{ArchiveTool, Recognised, after_opening, digest, sure};
 use crate::Result;
 use crate::archive::{Document, Snapshot, names};
 use crate::message::{Kind, ToolOutput};
@@ -9,16 +9,20 @@ use crate::tools::Context;
 
 pub(super) const TOOL: ArchiveTool = ArchiveTool {
     names: ["get_person_card", "name", "The whole card of one person in the user's documents."],
-    examples: &[("Who was Maria Holm?", "Maria Holm")],
+    examples: &[],
     run: card,
     recognise,
 };
 
 const CARDS_SHOWN: usize = 3;
-const OPENINGS: [&str; 9] = [
+const OPENINGS: [&str; 13] = [
     "who was",
     "who is",
     "tell me about",
+    "show me the card of",
+    "show me the card for",
+    "show the card of",
+    "give me the card of",
     "what do you know about",
     "кто такой",
     "кто такая",
@@ -41,11 +45,14 @@ fn cards<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> {
     cards.into_iter().filter(|(exact, _)| Some(*exact) == most_exact).map(|(_, document)| document).collect()
 }
 
-fn recognise(archive: &Snapshot, question: &str) -> Result<Recognised> {
+fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
+    // "Who is Gumilev's son?" is about someone else.
     let is_name = |name: &&str| {
-        name.split(' ').all(|word| word.starts_with(char::is_uppercase)) && !cards(archive, name).is_empty()
+        !name.contains(['\'', '’'])
+            && matches!(cards(archive, name)[..], [_, ..])
+            && name.split(' ').all(|word| !crate::prose::is_little(word))
     };
-    Ok(after_opening(question, &OPENINGS).filter(is_name).map(|name| (name.into(), false)))
+    Ok(after_opening(question, &OPENINGS).filter(is_name).and_then(|name| sure(name, false)))
 }
 
 fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
@@ -55,6 +62,9 @@ fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput>
             let titles: Vec<_> = cards.iter().map(|document| document.title).collect();
             Ok(ToolOutput::text(format!("{} cards fit this name: {}", cards.len(), titles.join("; "))))
         }
-        cards => digest::read(archive, cards, Kind::Excerpts, context),
+        cards => {
+            let wants_all = recognise(archive, &context.question, context)?.is_some();
+            digest::read(archive, cards, if wants_all { Kind::Document } else { Kind::Excerpts }, context)
+        }
     }
 }

@@ -1,24 +1,22 @@
 //! A look-up: the few sentences that are likeliest to hold an answer, or none.
 
-use super::{ArchiveTool, Recognised, show};
+use super::{ArchiveTool, Recognised, after_opening, show};
 use crate::archive::{Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
-use crate::tools::Context;
+use crate::tools::{Certainty, Context};
 use crate::{Result, prose};
 
 pub(super) const TOOL: ArchiveTool = ArchiveTool {
     names: ["search_archive", "query", "Looks up any fact in the user's documents."],
-    examples: &[
-        ("How heavy was Peter Lang?", "How heavy was Peter Lang?"),
-        ("When does the lease on the garage end?", "When does the lease on the garage end?"),
-        ("Which river flows through Tarvin?", "Which river flows through Tarvin?"),
-    ],
+    examples: &[("How heavy was Peter Lang?", "Peter Lang weight")],
     run: |archive, query, _: &Context| search(archive, query),
     recognise,
 };
 
 /// Below this share of the query, a passage is about something else.
-const RELEVANT: f32 = 0.35;
+const RELEVANT: f32 = 0.33;
+/// Each name or number of the query that a passage lacks takes this off its share.
+const MISSING_NAME: f32 = 0.2;
 /// From this share on, a question is taken to be about the archive.
 const STRONG: f32 = 0.45;
 const NEAR_IN_MEANING: f32 = 0.5;
@@ -26,16 +24,78 @@ const NEAR_IN_MEANING: f32 = 0.5;
 const RIVAL: f32 = 0.85;
 const PASSAGES_SHOWN: usize = 3;
 /// A small model answers better from little text, and sooner.
-const EXCERPT_CHARACTERS: usize = 500;
+const EXCERPT_CHARACTERS: usize = 700;
 /// A passage this short is a line of a form, which its neighbours explain.
 const SHORT_CHARACTERS: usize = 100;
 const NEIGHBOURS: usize = 2;
-const QUESTION_WORDS: &str =
-    "what which who whom whose when where why how name кто что где когда почему сколько какой какая какие каков какова";
+const QUESTION_WORDS: &str = "what which who whom whose when where why how name is are was were did does do has have \
+    кто что где когда почему сколько какой какая какие каков какова";
+const TO_LOOK_UP: [&str; 14] = [
+    "find",
+    "look up",
+    "search for",
+    "search the archive for",
+    "search",
+    "tell me about",
+    "tell me",
+    "remind me",
+    "i need",
+    "i forgot",
+    "найди",
+    "поищи",
+    "напомни",
+    "скажи",
+];
+/// A request that begins so wants something made, or advice.
+const TO_MAKE: [&str; 32] = [
+    "write",
+    "compose",
+    "translate",
+    "rewrite",
+    "rephrase",
+    "correct",
+    "fix",
+    "suggest",
+    "recommend",
+    "invent",
+    "make",
+    "create",
+    "draft",
+    "say",
+    "help",
+    "tell me a",
+    "give me a",
+    "give me some",
+    "any tips",
+    "how do i",
+    "how can i",
+    "how to",
+    "what should i",
+    "should i",
+    "hello",
+    "hi",
+    "thanks",
+    "thank",
+    "напиши",
+    "сочини",
+    "переведи",
+    "придумай",
+];
+/// These point back at an earlier turn.
+const POINTERS: &str = "he she it they his her its their him them that this and он она они оно его ее их это а";
 
 impl Ranking {
-    fn is_relevant(&self, ranked: &Ranked) -> bool {
-        ranked.coverage >= RELEVANT || ranked.similarity >= NEAR_IN_MEANING
+    fn share(&self, ranked: &Ranked) -> f32 {
+        let missing = self.words.iter().zip(&ranked.holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0);
+        ranked.coverage - MISSING_NAME * missing.count() as f32
+    }
+
+    fn is_relevant(&self, archive: &Snapshot, ranked: &Ranked) -> bool {
+        // The right card is worth reading even if the question has other words for all but the name.
+        let is_named_card = archive.is_on_card(&ranked.passage)
+            && self.share(ranked) == ranked.coverage
+            && self.words.iter().any(|word| word.word.is_name);
+        self.share(ranked) >= RELEVANT || is_named_card || ranked.similarity >= NEAR_IN_MEANING
     }
 
     /// Whether the words that a passage holds would seldom meet in one by chance.
@@ -47,23 +107,38 @@ impl Ranking {
     }
 }
 
-fn recognise(archive: &Snapshot, question: &str) -> Result<Recognised> {
-    let opens_as_one =
-        prose::words(question).next().is_some_and(|(_, first)| QUESTION_WORDS.split(' ').any(|word| word == first));
-    if !(opens_as_one || question.ends_with('?'))
-        || super::after_opening(question, &["can you", "could you", "would you"]).is_some()
-    {
+/// With an archive at hand, a question of fact is a look-up, unless another tool has a better claim.
+fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
+    let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
+    let has = |list: &str, words: &[String]| words.iter().any(|word| list.split(' ').any(|known| known == word));
+    let subject = after_opening(question, &TO_LOOK_UP);
+    let is_question = has(QUESTION_WORDS, &words[..words.len().min(1)]) || question.ends_with('?') || subject.is_some();
+    let query = subject.unwrap_or(question);
+    let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
+        || words.iter().all(|word| prose::is_little(word));
+    let wants_other = is_small_talk || after_opening(question, &TO_MAKE).is_some();
+    // Advice may be in the archive, if it is asked for as a question. A poem is not.
+    if wants_other && !has(QUESTION_WORDS, &words[..words.len().min(1)]) {
         return Ok(None);
     }
-    let ranking = archive.rank(question, 1)?;
-    let is_strong =
-        |best: &Ranked| best.coverage >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING;
-    Ok(ranking.best.first().is_some_and(is_strong).then(|| (question.into(), false)))
+    let ranking = archive.rank(query, 1)?;
+    let is_strong = |best: &Ranked| {
+        ranking.share(best) >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING
+    };
+    let is_strong = ranking
+        .best
+        .first()
+        .is_some_and(|best| is_strong(best) && (is_question && !wants_other || best.coverage > 0.7));
+    let points_back =
+        context.is_follow_up && has(POINTERS, &words) && !ranking.words.iter().any(|word| word.word.is_name);
+    let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
+    Ok((is_strong || is_question && !wants_other)
+        .then(|| ((!points_back || is_strong).then(|| query.into()), certainty, false)))
 }
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     let ranking = archive.rank(query, PASSAGES_SHOWN)?;
-    let Some(best) = ranking.best.first().filter(|best| ranking.is_relevant(best)) else {
+    let Some(best) = ranking.best.first().filter(|best| ranking.is_relevant(archive, best)) else {
         return Ok(ToolOutput::not_found("Nothing in the archive matches."));
     };
     // A decoy differs from the best in just a name or a number of the query.
@@ -101,11 +176,17 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         };
         sources.extend(more.into_iter().filter(|source| !sources.contains(source)).collect::<Vec<_>>());
     }
-    let output = show(Kind::Excerpts, sources);
-    Ok(ToolOutput {
-        text: format!("{}\n\n(The best {} of {} matching passages.)", output.text, rivals.len(), ranking.total),
-        ..output
-    })
+    let mut output = show(Kind::Excerpts, sources);
+    // Above running text, a title is a wrong answer that a small model is quick to take.
+    if rivals
+        .iter()
+        .all(|ranked| ranked.passage.text.len() > 2 * SHORT_CHARACTERS && !archive.is_on_card(&ranked.passage))
+    {
+        let passages = output.sources.chunk_by(|a, b| (&a.path, a.place.line) == (&b.path, b.place.line));
+        let passages = passages.map(|run| Vec::from_iter(run.iter().map(|source| source.quote.as_str())).join(" "));
+        output.text = Vec::from_iter(passages).join("\n\n");
+    }
+    Ok(ToolOutput { total: Some(ranking.total), ..output })
 }
 
 /// For each passage, those of its sentences that are among the best of all, in their order.

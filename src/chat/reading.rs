@@ -1,0 +1,53 @@
+//! How a model is asked to answer from excerpts: first the words that hold the answer, then a
+//! sentence. A small model finds the words more surely than it writes the sentence.
+
+use super::template::Turn;
+use crate::message::{Kind, ToolOutput};
+
+/// ruki writes this much of the reply itself.
+pub(crate) const LEAD: &str = "Answer:";
+/// What stands between the words and the sentence.
+pub(crate) const SENTENCE: &str = "\nSentence:";
+pub(crate) const NOT_FOUND: &str = "not found";
+
+/// A passage, a question, the words and the sentence.
+const EXAMPLES: [[&str; 4]; 4] = [
+    [
+        "The town lies on the Elde, a slow lowland river, and was granted its charter by Duke Otto II in 1311. Its mill burned down in 1790.",
+        "Who gave Tarvin its charter?",
+        "Duke Otto II",
+        "Tarvin was granted its charter by Duke Otto II.",
+    ],
+    ["Oleg Brandt\nBorn: 1902. Surveyor.\nShoe size: 43.", "Where did Oleg Brandt study?", NOT_FOUND, ""],
+    [
+        "Most of the roses suffer from black spot in wet summers, mainly because the beds drain poorly and get little wind, so I spray them in June.",
+        "What is the main reason that the roses get sick?",
+        "the beds drain poorly and get little wind",
+        "They get sick because the beds drain poorly and get little wind.",
+    ],
+    [
+        "The tenant, Maria Holm, pays 85 euros a month, and may end the lease with three months of written notice.",
+        "How can the lease be cancelled?",
+        "with three months of written notice",
+        "It can be ended with three months of written notice.",
+    ],
+];
+
+/// Whether the results of a reply are read in this way.
+pub(crate) fn applies(outputs: &[ToolOutput]) -> bool {
+    outputs.iter().any(|output| output.kind == Kind::Excerpts)
+        && outputs.iter().all(|output| matches!(output.kind, Kind::Excerpts | Kind::NotFound))
+}
+
+pub(super) fn frame(passage: &str, question: &str) -> String {
+    format!(
+        "Passage: {passage}\n\nQuestion: {question}\nExtract the shortest span of the passage that answers the question."
+    )
+}
+
+pub(super) fn examples() -> impl Iterator<Item = Turn<'static>> {
+    EXAMPLES.into_iter().flat_map(|[passage, question, words, sentence]| {
+        let rest = if sentence.is_empty() { String::new() } else { format!("{SENTENCE} {sentence}") };
+        [Turn::new("user", frame(passage, question)), Turn::new("assistant", format!("{LEAD} {words}{rest}"))]
+    })
+}
