@@ -97,9 +97,7 @@ fn quantize(weights: &MmapedSafetensors, step: &Step, pool: &Pool) -> candle_cor
             .map(|row| &view.data()[source_row(row) * row_bytes..][..row_bytes])
             .collect();
         let floats = Tensor::from_raw_buffer(&pieces.concat(), source_type, &[pieces.len(), columns], &Device::Cpu)?;
-        if std::env::var("IM").is_ok() && matches!(dtype, GgmlDType::Q4K | GgmlDType::Q6K) {
-            return Ok(QTensor::quantize_imatrix(&floats, &vec![1.0; columns], dtype)?.data()?.into_owned());
-        }
+        // candle's weighted quantizer takes five times as long, for no lower perplexity.
         Ok(QTensor::quantize(&floats, dtype)?.data()?.into_owned())
     };
     let mut parts: Vec<_> = (0..rows.div_ceil(TASK_ROWS)).map(|_| Ok(Vec::new())).collect();

@@ -91,7 +91,8 @@ impl Grounding {
             return Verdict::Release(0);
         }
         let last_line = text.len() - sentence.unwrap_or_default().len();
-        let parts = std::iter::once(0..words.len()).chain(sentences.first().map(|first| last_line..last_line + first.end));
+        let parts =
+            std::iter::once(0..words.len()).chain(sentences.first().map(|first| last_line..last_line + first.end));
         if let Some(rewrite) = parts.into_iter().find_map(|part| self.correct(text, part)) {
             return rewrite;
         }
