@@ -17,7 +17,7 @@ const ABBREVIATIONS: [&str; 24] = [
 const LITTLE_WORDS: &str = "a an the and or but if then than as so no not yes of in on at to for from by with into about \
     is are was were be been am do does did has have had will would can could should s t it its this that these those there such \
     i me my we our you your he him his she her they them their what which who whom whose when where why how many much \
-    please tell according \
+    please tell according look up find \
     и а но или да нет не ни ли же бы если то как что чтобы в во на с со к у о об от до из за по для при про без под над \
     это этот эта эти этого этой этом тот там так есть был была было были быть будет я мне меня мой моя мое мои моего моей \
     мы нас наш ты вы вас он его ему она ее ей они их им кто кого кому кем чем чего где когда почему сколько \

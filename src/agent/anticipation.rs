@@ -17,6 +17,10 @@ impl Turn<'_> {
         }
         all.retain(|(_, proposal)| proposal.certainty >= Certainty::Likely || tools.all_anticipate());
         all.sort_by_key(|(_, proposal)| std::cmp::Reverse(proposal.certainty));
+        // A call that lacks an argument waits for the look-up that may bring it.
+        if all.first().is_some_and(|(_, first)| first.certainty == Certainty::Likely) {
+            all.sort_by_key(|(_, proposal)| proposal.arguments.is_none());
+        }
         Ok(all)
     }
 

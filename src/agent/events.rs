@@ -32,6 +32,8 @@ pub enum Event {
     },
     /// A reply has ended. `seconds` includes its reading.
     Replied {
+        /// All that the model wrote, calls and notes to itself included.
+        written: String,
         tokens: usize,
         passes: usize,
         seconds: f64,

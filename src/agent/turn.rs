@@ -191,7 +191,8 @@ impl Turn<'_> {
         self.splice()?;
         let (has_results, first_id) = (self.agent.current().len() > 1, self.calls_made());
         let messages = &self.agent.messages;
-        let extracts = messages.last().is_some_and(|last| self.agent.prompt.extracts_from(last.outputs()));
+        let extracts =
+            messages.last().is_some_and(|last| self.agent.prompt.extracts_from(self.question(), last.outputs()));
         let mut grounding = if extracts {
             Some(Grounding::extracting(messages))
         } else {
@@ -228,14 +229,22 @@ impl Turn<'_> {
             calling: Calling { grammars: &mut agent.grammars, choice, is_unlikely, first_id },
             max_tokens: agent.options.max_tokens,
             drafter: agent.options.drafts.then_some(Drafter { copying: has_results }),
+            shuns_lead: agent.prompt.lessons.reading,
             review: grounding.as_mut().map(|grounding| grounding as _),
             cancel: &agent.options.cancel,
             send: &mut send,
         };
         let decoded = decoder.run()?;
+        let written =
+            agent.model.tokenizer().decode(&agent.session.tokens()[agent.session.tokens().len() - decoded.length..]);
         answer.usage.completion_tokens += decoded.length;
         let passes = self.count_work();
-        (self.watch)(Event::Replied { tokens: decoded.length, passes, seconds: began.elapsed().as_secs_f64() });
+        (self.watch)(Event::Replied {
+            written,
+            tokens: decoded.length,
+            passes,
+            seconds: began.elapsed().as_secs_f64(),
+        });
         if grounding.is_some_and(|grounding| grounding.has_withdrawn) {
             self.settle(not_found(self.question()));
         }

@@ -21,7 +21,7 @@ pub(crate) struct Prompt {
     tools: Vec<ToolSpec>,
     /// The user's own instructions. They stand after the prefix, so they are never saved.
     system: Option<String>,
-    lessons: Lessons,
+    pub lessons: Lessons,
 }
 
 impl Prompt {
@@ -40,13 +40,13 @@ impl Prompt {
     }
 
     /// Whether the reply to `outputs` is asked for as [`reading`] has it.
-    pub fn extracts_from(&self, outputs: &[ToolOutput]) -> bool {
-        self.lessons.reading && reading::applies(outputs)
+    pub fn extracts_from(&self, question: &str, outputs: &[ToolOutput]) -> bool {
+        self.lessons.reading && reading::applies(question, outputs)
     }
 
     fn frame(&self, question: &str, outputs: &[ToolOutput]) -> Turn<'static> {
         let dialect = self.model.dialect();
-        if !self.extracts_from(outputs) {
+        if !self.extracts_from(question, outputs) {
             return dialect.frame_results(question, outputs);
         }
         let passages = outputs.iter().filter(|output| output.kind == Kind::Excerpts).map(|output| output.text.as_str());

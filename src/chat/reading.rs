@@ -3,6 +3,7 @@
 
 use super::template::Turn;
 use crate::message::{Kind, ToolOutput};
+use crate::prose;
 
 /// ruki writes this much of the reply itself.
 pub(crate) const LEAD: &str = "Answer:";
@@ -33,9 +34,12 @@ const EXAMPLES: [[&str; 4]; 4] = [
     ],
 ];
 
-/// Whether the results of a reply are read in this way.
-pub(crate) fn applies(outputs: &[ToolOutput]) -> bool {
-    outputs.iter().any(|output| output.kind == Kind::Excerpts)
+/// Whether the results of a reply are read in this way. No span answers yes or no.
+pub(crate) fn applies(question: &str, outputs: &[ToolOutput]) -> bool {
+    let opens_yes_or_no =
+        |(_, first): (_, String)| "is are was were do does did has have had will".split(' ').any(|verb| verb == first);
+    !prose::words(question).next().is_some_and(opens_yes_or_no)
+        && outputs.iter().any(|output| output.kind == Kind::Excerpts)
         && outputs.iter().all(|output| matches!(output.kind, Kind::Excerpts | Kind::NotFound))
 }
 

@@ -40,6 +40,7 @@ pub(crate) trait Review {
 const CANDIDATES: usize = 48;
 /// In logits.
 const UNLIKELY_CALL: f32 = 2.5;
+const UNASKED_LEAD: f32 = 8.0;
 /// A reviewer that could undo its own rewrites must not keep a reply from ending.
 const MAX_REWRITES: usize = 32;
 
@@ -80,6 +81,8 @@ pub(crate) struct Decoder<'a> {
     pub max_tokens: usize,
     /// `None` checks no drafts.
     pub drafter: Option<Drafter>,
+    /// The prompt's examples begin with a lead, which the model must not copy unasked.
+    pub shuns_lead: bool,
     pub review: Option<&'a mut dyn Review>,
     pub cancel: &'a Cancel,
     pub send: &'a mut dyn FnMut(Piece),
@@ -165,6 +168,13 @@ impl Decoder<'_> {
                 let next = || tokenizer.is_text(token).then(|| tokenizer.bytes(token));
                 *logit += if *logit < least { f32::NEG_INFINITY } else { review.lean(&written, next()) };
             }
+        }
+        if place == state.first && self.shuns_lead {
+            tokenizer
+                .encode(super::reading::LEAD)?
+                .iter()
+                .take(1)
+                .for_each(|&token| logits[token as usize] -= UNASKED_LEAD);
         }
         if place == state.start && self.calling.is_unlikely {
             let openers = self.calling.grammars.openers.iter().filter(|opener| !opener.bare);

@@ -1,6 +1,6 @@
 //! An agent's events and answer, for a person to read.
 
-use super::terminal::{print, print_line, tell, tell_line};
+use super::terminal::{print, print_line, tell_line};
 use crate::agent::{Answer, Event, Usage};
 use crate::{Cancel, Result};
 
@@ -63,10 +63,9 @@ impl View {
             Event::Reading { text, tokens, cached } if self.trace => {
                 self.aside(format!("--- the model reads {tokens} tokens, {cached} of them from the cache\n{text}"));
             }
-            Event::Text(text) | Event::Thinking(text) if self.trace => tell(&text),
-            Event::Replied { tokens, passes, seconds } if self.trace => {
+            Event::Replied { written, tokens, passes, seconds } if self.trace => {
                 self.aside(format!(
-                    "\n--- the model wrote {tokens} tokens in {passes} passes; {seconds:.3} s with the reading"
+                    "--- the model wrote {tokens} tokens in {passes} passes; {seconds:.3} s with the reading\n{written}"
                 ));
             }
             _ => {}

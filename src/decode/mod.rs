@@ -8,6 +8,7 @@ mod schema;
 mod script;
 mod session;
 
+use std::fs::File;
 use std::sync::Arc;
 
 pub(crate) use drafts::Drafter;
@@ -31,8 +32,13 @@ pub trait Sequence: Send {
     fn rewind(&mut self, position: usize) -> usize;
 
     /// See [`KvCache::memory`].
-    fn memory(&mut self, _position: usize) -> Option<Vec<&mut [u8]>> {
+    fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
         None
+    }
+
+    /// See [`KvCache::restore`].
+    fn restore(&mut self, _position: usize, _file: &File) -> bool {
+        false
     }
 }
 
@@ -51,7 +57,11 @@ impl Sequence for Cached {
         self.cache.rewind(position)
     }
 
-    fn memory(&mut self, position: usize) -> Option<Vec<&mut [u8]>> {
-        self.cache.memory(position)
+    fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
+        self.cache.memory()
+    }
+
+    fn restore(&mut self, position: usize, file: &File) -> bool {
+        self.cache.restore(position, file)
     }
 }

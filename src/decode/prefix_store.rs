@@ -4,7 +4,7 @@
 //! whatever goes wrong with it, the prefix is evaluated instead.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -38,8 +38,12 @@ impl PrefixStore {
     /// Fills an empty sequence with `prefix`, or leaves it empty and returns false.
     pub fn restore(&self, prefix: &[u32], sequence: &mut dyn Sequence) -> bool {
         let Ok(mut file) = File::open(self.path(prefix)) else { return false };
-        let Some(mut memory) = sequence.memory(prefix.len()) else { return false };
-        if read_checked(&mut file, &mut memory).unwrap_or(false) {
+        if !sequence.restore(prefix.len(), &file) {
+            return false;
+        }
+        let (memory, mut saved) = (sequence.memory().unwrap_or_default(), [0; 8]);
+        if file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(&mut saved)).is_ok() && saved == checksum(&memory)
+        {
             let _ = file.set_modified(SystemTime::now());
             return true;
         }
@@ -50,15 +54,11 @@ impl PrefixStore {
     }
 
     pub fn save(&self, prefix: &[u32], sequence: &mut dyn Sequence) {
-        let Some(memory) = sequence.memory(prefix.len()) else { return };
+        let Some(memory) = sequence.memory() else { return };
         let bytes = memory.iter().map(|part| part.len() as u64).sum::<u64>() + 8;
         let write = |file: &mut File| {
-            let mut hasher = Xxh3::new();
-            for part in &memory {
-                hasher.update(part);
-                file.write_all(part)?;
-            }
-            file.write_all(&hasher.digest().to_le_bytes())
+            memory.iter().try_for_each(|part| file.write_all(part))?;
+            file.write_all(&checksum(&memory))
         };
         if let Some(room) = self.max_bytes.checked_sub(bytes) {
             let _ =
@@ -83,15 +83,10 @@ impl PrefixStore {
     }
 }
 
-fn read_checked(file: &mut File, memory: &mut [&mut [u8]]) -> io::Result<bool> {
-    let (mut hasher, mut checksum) = (Xxh3::new(), [0; 8]);
-    // In pieces that are still in the CPU's cache when they are hashed.
-    for piece in memory.iter_mut().flat_map(|part| part.chunks_mut(1 << 18)) {
-        file.read_exact(piece)?;
-        hasher.update(piece);
-    }
-    file.read_exact(&mut checksum)?;
-    Ok(checksum == hasher.digest().to_le_bytes())
+fn checksum(memory: &[&mut [u8]]) -> [u8; 8] {
+    let mut hasher = Xxh3::new();
+    memory.iter().for_each(|part| hasher.update(part));
+    hasher.digest().to_le_bytes()
 }
 
 #[cfg(test)]
@@ -110,8 +105,12 @@ mod tests {
             position
         }
 
-        fn memory(&mut self, _: usize) -> Option<Vec<&mut [u8]>> {
+        fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
             Some(vec![&mut self.0])
+        }
+
+        fn restore(&mut self, _: usize, mut file: &File) -> bool {
+            file.read_exact(&mut self.0).is_ok()
         }
     }
 

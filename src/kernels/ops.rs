@@ -27,11 +27,19 @@ pub enum KvStore {
 }
 
 impl KvStore {
-    /// The memory that holds the first `tokens` tokens, where it can be saved and restored.
+    /// The memory that holds the first `tokens` tokens, where it can be saved.
     pub fn memory(&mut self, tokens: usize) -> Option<Vec<&mut [u8]>> {
         match self {
             Self::Pages(pages) => pages.memory(tokens).ok(),
             Self::Tensors(_) => None,
+        }
+    }
+
+    /// Makes the saved memory at the start of `file` that of the first `tokens` tokens, if it can.
+    pub fn map(&mut self, tokens: usize, file: &std::fs::File) -> bool {
+        match self {
+            Self::Pages(pages) => pages.map(tokens, file).is_ok(),
+            Self::Tensors(_) => false,
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The CPU's KV cache: half-precision pages of 64 tokens, allocated as the sequence grows.
 
+use std::fs::File;
 use std::io;
 
 use half::f16;
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions};
 
 use super::Heads;
 
@@ -37,13 +38,35 @@ impl Pages {
         self.heads.kv * self.heads.slab_len()
     }
 
+    fn page_bytes(&self) -> usize {
+        self.layers * self.layer_len() * size_of::<f16>()
+    }
+
+    fn push(&mut self, page: MmapMut) {
+        // Only advice: without it a page costs thousands of faults, and still works.
+        #[cfg(target_os = "linux")]
+        let _ = page.advise(memmap2::Advice::HugePage);
+        self.pages.push(page);
+    }
+
     pub(super) fn reserve(&mut self, tokens: usize) -> io::Result<()> {
         while self.pages.len() * PAGE_TOKENS < tokens {
-            let page = MmapMut::map_anon(self.layers * self.layer_len() * size_of::<f16>())?;
-            // Only advice: without it a page costs thousands of faults, and still works.
-            #[cfg(target_os = "linux")]
-            let _ = page.advise(memmap2::Advice::HugePage);
-            self.pages.push(page);
+            self.push(MmapMut::map_anon(self.page_bytes())?);
+        }
+        Ok(())
+    }
+
+    /// Takes the start of `file`, where [`Self::memory`] was saved, for the first `tokens` tokens.
+    /// Nothing is copied until it is written to, and the file never changes.
+    pub(super) fn map(&mut self, tokens: usize, file: &File) -> io::Result<()> {
+        let (count, bytes) = (tokens.div_ceil(PAGE_TOKENS), self.page_bytes());
+        if file.metadata()?.len() < (count * bytes) as u64 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        self.pages.clear();
+        for page in 0..count {
+            // SAFETY: the file is private to the user, and ruki replaces it only by renaming.
+            self.push(unsafe { MmapOptions::new().offset((page * bytes) as u64).len(bytes).map_copy(file) }?);
         }
         Ok(())
     }
@@ -59,7 +82,7 @@ impl Pages {
         &mut bytemuck::cast_slice_mut(&mut self.pages[page])[layer * len..][..len]
     }
 
-    /// The memory that holds the first `tokens` tokens, to save or restore them.
+    /// The memory that holds the first `tokens` tokens, to save or check them.
     pub(super) fn memory(&mut self, tokens: usize) -> io::Result<Vec<&mut [u8]>> {
         self.reserve(tokens)?;
         Ok(self.pages[..tokens.div_ceil(PAGE_TOKENS)].iter_mut().map(|page| &mut page[..]).collect())

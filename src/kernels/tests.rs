@@ -90,6 +90,10 @@ fn products_match_the_scalar_twin_on_awkward_shapes() {
             (1, 1),
             (130, 1),
             (17, 2),
+            (40, 3),
+            (40, 6),
+            (64, 8),
+            (64, 13),
             (5, 4),
             (20, 5),
             (65, 7),
@@ -145,7 +149,18 @@ fn products_survive_extreme_values() {
                 let actual = backend.project(&x, &linear, None).unwrap();
                 for row in 0..7 {
                     let [actual, expected] = [&actual, &expected].map(|sums| sums.narrow(1, row, 1).unwrap());
-                    assert_close(&actual, &expected, tolerance(backend, tokens), (backend.name(), dtype, value, row));
+                    let context = (backend.name(), dtype, value, row);
+                    if tolerance(backend, tokens) == SAME_ARITHMETIC {
+                        assert_close(&actual, &expected, SAME_ARITHMETIC, context);
+                        continue;
+                    }
+                    // Equal weights are all rounded one way, each by a share of the row's largest.
+                    let largest = |values: Tensor| values.abs().unwrap().max_all().unwrap().to_scalar::<f32>().unwrap();
+                    let weight = largest(matrix.dequantize(&Device::Cpu).unwrap().get(row).unwrap());
+                    assert!(
+                        largest((actual - expected).unwrap()) <= EIGHT_BITS * weight * 256.0 * value.abs(),
+                        "{context:?}"
+                    );
                 }
             }
         }

@@ -51,12 +51,16 @@ impl KvCache {
         self.len
     }
 
-    /// Lends the memory of the first `position` tokens, and counts them as held. The caller reads
-    /// it to save them, or fills it to restore them. `None` where the device cannot do this.
-    pub fn memory(&mut self, position: usize) -> Option<Vec<&mut [u8]>> {
-        let memory = self.store.memory(position)?;
-        self.len = position;
-        Some(memory)
+    /// Lends the memory of the tokens that it holds, to save it. `None` where the device cannot.
+    pub fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
+        self.store.memory(self.len)
+    }
+
+    /// Holds `position` tokens whose memory was saved at the start of `file`, or else none.
+    pub fn restore(&mut self, position: usize, file: &std::fs::File) -> bool {
+        let is_mapped = self.store.map(position, file);
+        self.len = if is_mapped { position } else { 0 };
+        is_mapped
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Anticipation, Certainty, Context, Tool, with_text_argument};
+use super::{Context, Tool, arithmetic, with_text_argument};
 use crate::message::{Kind, ToolOutput};
+use crate::numbers;
 use crate::process::Deadline;
-use crate::{numbers, prose};
 
 const TIME_ALLOWED: Duration = Duration::from_secs(2);
 /// fend's parser recurses, so length and nesting are bounded before it runs.
@@ -25,61 +25,9 @@ pub fn calculate() -> Tool {
             evaluate(expression, context).map(|text| ToolOutput { kind: Kind::Calculation, ..ToolOutput::text(text) })
         },
     )
-    .anticipating(|context| Ok(recognise(&context.question)))
-}
-
-/// In a question's shape, `#` is a number and `y` one that looks like a year.
-fn shape(question: &str) -> String {
-    let (mut shape, mut done) = (String::from(" "), 0);
-    for number in numbers::find(question) {
-        let is_year = matches!(question[number.place.clone()].parse(), Ok(1000..2100));
-        let is_in_word = question[..number.place.start].ends_with(|sign: char| sign.is_alphabetic() && sign != 'x');
-        shape.extend([
-            &question[done..number.place.start],
-            if is_in_word {
-                ""
-            } else if is_year {
-                "y#"
-            } else {
-                "#"
-            },
-        ]);
-        done = number.place.end;
-    }
-    (shape + &question[done..]).to_lowercase().replace(['$', '€', '£', '(', ')'], "").replace(['?', '!', ','], " ")
-        + " "
-}
-
-fn recognise(question: &str) -> Option<Anticipation> {
-    let shape = shape(question);
-    let (amounts, plain) = (shape.matches('#').count() - shape.matches("y#").count(), shape.replace("y#", "#"));
-    let has = |patterns: &str| patterns.split('|').any(|pattern| plain.contains(pattern));
-    let is_sum = |sign: &str| {
-        plain.contains(&format!("# {sign} #")) || sign != "-" && sign != "/" && plain.contains(&format!("#{sign}#"))
-    };
-    let operators = "+|-|*|/|x|×|÷|^|times|plus|minus|over|mod|divided by|multiplied by|to the power of|percent of|плюс|минус|умножить на|разделить на";
-    let is_expression = amounts > 0 && prose::words(&plain).all(|(_, word)| prose::is_little(&word)) && has("#-#|#/#");
-    let certainty = if operators.split('|').any(is_sum)
-        || is_expression
-        || has(
-            "#% of #|root of #|# squared|# cubed|# factorial|factorial of #|sum of #|product of #|average of #|multiply #|divide #|subtract #|add #|convert #|#% от #|корень из #",
-        ) {
-        Certainty::Sure
-    } else if has(
-        "# times the|# times my|# times as|times #|plus #|minus #|divided by #|multiplied by #|what is #% of|twice the|double the",
-    ) || plain.contains('#') && has("calculate |compute |посчитай |вычисли ")
-    {
-        Certainty::Likely
-    } else if has("how many |how much |what |сколько ")
-        && (amounts > 1
-            || amounts == 1 && has(" in #| is #| are #") && has("how ")
-            || amounts == 1 && has("what is #|what's #"))
-    {
-        Certainty::Possible
-    } else {
-        return None;
-    };
-    Some(Anticipation::new(certainty, None))
+    .anticipating(|context| {
+        Ok(arithmetic::recognise(&context.question, |expression| evaluate(expression, context).is_ok()))
+    })
 }
 
 impl fend_core::Interrupt for Deadline<'_> {

@@ -37,7 +37,11 @@ fn recognise(question: &str) -> Option<Anticipation> {
         "(?:[1-8pnbrqkPNBRQK]+/){7}[1-8pnbrqkPNBRQK]+(?: [wb](?-u:\\b)(?: [KQkq-]+ [a-h1-8-]+(?: [0-9]+ [0-9]+)?)?)?";
     let fen = (question.matches('/').count() >= 7).then(|| regex::Regex::new(pattern).ok()?.find(question))??.as_str();
     let has_side = fen.contains(' ');
-    Some(Anticipation::new(Certainty::Sure, has_side.then(|| serde_json::json!({"fen": fen}))))
+    // A model that retells a line of moves garbles it.
+    Some(Anticipation {
+        is_answer: true,
+        ..Anticipation::new(Certainty::Sure, has_side.then(|| serde_json::json!({"fen": fen})))
+    })
 }
 
 fn read_position(fen: &str) -> Result<Board> {
@@ -55,6 +59,9 @@ fn read_position(fen: &str) -> Result<Board> {
         return Err(illegal(&"the board needs eight ranks"));
     }
     let board = Board::from_fen(&whole, false).map_err(|error| illegal(&error))?;
+    if cozy_chess::get_king_moves(board.king(Color::White)).has(board.king(Color::Black)) {
+        return Err(illegal(&"the kings stand side by side"));
+    }
     for color in Color::ALL {
         let count = |piece| board.colored_pieces(color, piece).len();
         let usual = [(Piece::Queen, 1), (Piece::Rook, 2), (Piece::Bishop, 2), (Piece::Knight, 2), (Piece::Pawn, 0)];

@@ -17,7 +17,8 @@ fn recognise(question: &str) -> Option<Anticipation> {
     let is_own = words.iter().any(|word| is_in(SUBJECTS, word))
         && words.iter().all(|word| is_in(SUBJECTS, word) || is_in(COMPANY, word) || prose::is_little(word))
         && !words.iter().any(|word| is_in("was were did he she they that был было", word));
-    is_own.then(|| Anticipation::new(Certainty::Sure, Some(json!({}))))
+    let is_answer = !prose::is_russian(question);
+    is_own.then(|| Anticipation { is_answer, ..Anticipation::new(Certainty::Sure, Some(json!({}))) })
 }
 
 pub fn get_time() -> Tool {

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "archive")]
 mod archive;
+mod arithmetic;
 mod calculator;
 mod chess;
 mod clock;

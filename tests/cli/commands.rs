@@ -45,7 +45,7 @@ fn a_configured_program_is_refused_without_a_terminal_unless_allowed() {
     let home = Home::new();
     let tool = "[tools.mark]\ncommand = 'echo'\nargs = ['marked']\nread_only = true\n";
     let result = |config: String, flags: &str| {
-        let line = format!("--config c.toml {ASK} --tool-choice mark {flags} Go");
+        let line = format!("--config c.toml ask --model model.gguf --tool-choice mark {flags} Go");
         home.write("c.toml", config).json(&line, &[])["calls"][0]["result"].clone()
     };
     assert_eq!(result(tool.into(), ""), "the user did not allow mark to run");

@@ -3,3 +3,4 @@
 mod commands;
 mod errors;
 mod home;
+mod real_model;

@@ -9,7 +9,10 @@ use crate::archive::{Folder, invoices};
 use crate::support::*;
 
 fn run(folder: &Folder, question: &str, replies: &[&str]) -> (Answer, Vec<Event>) {
-    ask(&mut agent(Script::new(replies.iter().copied()), archive_tools(&folder.open()), Options::default()), question)
+    ask(
+        &mut anticipating(Script::new(replies.iter().copied()), archive_tools(&folder.open()), Options::default()),
+        question,
+    )
 }
 
 fn cited(answer: &Answer) -> Vec<(&str, usize)> {
@@ -38,8 +41,7 @@ fn a_decoy_is_never_shown() {
 #[test]
 fn an_archive_of_recipes_has_no_passport_number() {
     let folder = Folder::new([("cake.md", "Take 4 eggs and any number of apples.")]);
-    let search = call("search_archive", r#"{"query": "passport number"}"#);
-    let (answer, _) = run(&folder, "What is my passport number?", &[&search, "It is 4 509 123."]);
+    let (answer, _) = run(&folder, "What is my passport number?", &["It is 4 509 123."]);
     assert_eq!((&*answer.text, answer.found, answer.sources.len()), ("Not found in the archive.", false, 0));
 }
 
@@ -130,4 +132,30 @@ fn two_sources_that_disagree_are_both_shown() {
         "The rent is 900 euros.\n\nAnother source differs: Since May the garage rent is 950 euros."
     );
     assert_eq!(cited(&answer), [("a.md", 1), ("b.md", 1)]);
+}
+
+#[test]
+fn the_copied_words_decide_and_a_sentence_that_drops_them_gives_way_to_the_source() {
+    let text =
+        "The garage was let to Maria Holm, a surveyor from Tarvin who had lived nearby for years, after a long search.";
+    let folder = Folder::new([("garage.md", text)]);
+    for (reply, expected) in [
+        (" Maria Holm\nSentence: The garage was let to Maria Holm. She is nice.", "The garage was let to Maria Holm."),
+        (
+            " Maria Holm\nSentence: It was let to Mary.",
+            "The garage was let to Maria Holm, a surveyor from Tarvin who had lived nearby for years.",
+        ),
+        (" not found", "Not found in the archive."),
+    ] {
+        assert_eq!(run(&folder, "Who was the garage let to?", &[reply]).0.text, expected);
+    }
+}
+
+#[test]
+fn a_look_up_is_followed_by_the_calculation_that_needs_it() {
+    let folder = Folder::new([("rent.md", "The garage rent is 85 euros.")]);
+    let tools = archive_tools(&folder.open()).into_iter().chain([ruki::tools::calculate()]);
+    let mut agent = anticipating(Script::new([&*sum("3 * 85"), "It is 255 euros."]), tools, Options::default());
+    let (answer, _) = ask(&mut agent, "What is 3 times the garage rent?");
+    assert!(results(&answer)[1] == "3 * 85 = 255" && answer.unsupported.is_empty(), "{answer:?}");
 }

@@ -19,6 +19,13 @@ use crate::support::ask;
 const OTHER_ROUNDING: f32 = 0.04;
 /// The same arithmetic, where a last bit of a float may tip a rounding to eight bits.
 const SAME_ROUNDING: f32 = 0.02;
+/// In a long pass the VNNI kernels round the weights to eight bits too, which is as much again as
+/// the rounding of the activations. Independent errors add in squares.
+const WEIGHTS_ROUNDED_TOO: f32 = OTHER_ROUNDING * std::f32::consts::SQRT_2;
+
+fn rounds_weights(engine: &Transformer) -> bool {
+    ["avx512", "avx-vnni"].contains(&engine.backend().name())
+}
 
 fn write(model: &RandomModel, folder: &Path) -> PathBuf {
     let path = folder.join("model.gguf");
@@ -47,7 +54,7 @@ fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32, context: impl 
 fn logits_agree_with_candle_transformers() {
     use GgmlDType::{F32, Q3K, Q4_0, Q5_0, Q5K, Q8_0};
     let small =
-        RandomModel { width: 96, hidden: 160, heads: Heads { query: 3, kv: 1, size: 32 }, ..RandomModel::default() };
+        RandomModel { width: 192, hidden: 320, heads: Heads { query: 6, kv: 2, size: 32 }, ..RandomModel::default() };
     for model in [
         RandomModel::default(),
         RandomModel { types: vec![Q5K, Q3K], layers: 1, ..RandomModel::default() },
@@ -65,8 +72,16 @@ fn logits_agree_with_candle_transformers() {
             theirs.forward(&input, at).unwrap().flatten_all().unwrap().to_vec1::<f32>().unwrap()
         });
         for ours in engines(&path) {
-            let (mut cache, tolerance) =
-                (ours.new_cache().unwrap(), if model.types == [F32] { 1e-3 } else { OTHER_ROUNDING });
+            let (mut cache, tolerance) = (
+                ours.new_cache().unwrap(),
+                if model.types == [F32] {
+                    1e-3
+                } else if rounds_weights(&ours) {
+                    WEIGHTS_ROUNDED_TOO
+                } else {
+                    OTHER_ROUNDING
+                },
+            );
             for ((_, tokens), expected) in passes.iter().zip(&expected) {
                 let logits = ours.forward(tokens, &mut cache, 1, &Cancel::default()).unwrap();
                 assert_close(&logits[0], expected, tolerance, (ours.backend().name(), &model.types));
@@ -92,9 +107,11 @@ fn any_way_of_appending_gives_the_same_logits() {
             engine.forward(&[7; 9], &mut cache, 0, &Cancel::default()).unwrap();
             logits
         };
-        let whole = run(0, &[64]);
+        let (whole, stepwise) = (run(0, &[64]), run(0, &[1; 64]));
+        assert_close(&run(0, &[20, 1, 8, 16, 19]), &stepwise, SAME_ROUNDING, engine.backend().name());
+        let tolerance = if rounds_weights(&engine) { OTHER_ROUNDING } else { SAME_ROUNDING };
         for (from, sizes) in [(0, &[23, 1, 40][..]), (0, &[1; 64]), (30, &[3, 31])] {
-            assert_close(&run(from, sizes), &whole, SAME_ROUNDING, (engine.backend().name(), from, sizes.len()));
+            assert_close(&run(from, sizes), &whole, tolerance, (engine.backend().name(), from, sizes.len()));
         }
     }
 }

@@ -32,7 +32,12 @@ pub fn saying(name: &str, text: impl Into<String>) -> Tool {
     Tool::new(ToolSpec::new(name, "", Value::Null), move |_, _| text.clone()).read_only().local()
 }
 
+/// An agent in which only the model makes calls.
 pub fn agent(script: Script, tools: impl IntoIterator<Item = Tool>, options: Options) -> Agent {
+    anticipating(script, tools, Options { anticipate: false, ..options })
+}
+
+pub fn anticipating(script: Script, tools: impl IntoIterator<Item = Tool>, options: Options) -> Agent {
     Agent::new(&Model::scripted(script), Toolbox::new(tools).unwrap(), options).unwrap()
 }
 

@@ -9,10 +9,11 @@ use crate::prose;
 const OFF_SOURCE: f32 = -12.0;
 /// What it costs the sentence to begin a word that is in neither the excerpts nor the question.
 const NEW_WORD: f32 = -2.0;
-/// A small model says "not found" too seldom.
-const NOTHING_THERE: f32 = 1.5;
-/// For beginning in the sentence that is most like the question.
-const LIKELIEST: f32 = 0.7;
+/// For "not found", where the excerpts lack words of the question and where they do not.
+const WORDS_MISSING: f32 = 1.0;
+const WORDS_THERE: f32 = -1.5;
+/// For copying from another sentence than the one that is most like the question.
+const ELSEWHERE: f32 = -1.2;
 /// An answer is the question's words and about so many more.
 const EXTRA_WORDS: usize = 11;
 /// A clause that begins so limits the answer, and is never cut off.
@@ -31,6 +32,8 @@ pub(super) struct Extraction {
     excerpts: String,
     likeliest: String,
     vocabulary: String,
+    /// The lean towards "not found".
+    doubt: f32,
 }
 
 fn padded(text: &str) -> String {
@@ -47,14 +50,25 @@ fn ends<'a>(text: &'a str, words: &'a [u8]) -> impl Iterator<Item = usize> {
 impl Extraction {
     pub fn new(evidence: &Evidence, shown: &str) -> Self {
         let asked: Vec<_> = evidence.question.words.iter().filter(|word| !prose::is_little(word)).collect();
-        let shared = |statement: &&Statement| {
-            asked
-                .iter()
-                .filter(|word| prose::words(&statement.text).any(|(_, own)| prose::is_same_word(&own, word)))
-                .count()
+        let has = |statement: &Statement, word: &str| {
+            prose::words(&statement.text).any(|(_, own)| prose::is_same_word(&own, word))
         };
-        let likeliest = evidence.current().iter().rev().max_by_key(shared).map_or("", |statement| &statement.text);
+        // A word of the question tells the more, the fewer sentences have it.
+        let worth: Vec<_> = asked
+            .iter()
+            .map(|word| 600 / evidence.current().iter().filter(|statement| has(statement, word)).count().max(1))
+            .collect();
+        let likeness = |statement: &&Statement| {
+            asked.iter().zip(&worth).filter(|(word, _)| has(statement, word)).map(|(_, worth)| worth).sum::<usize>()
+        };
+        let likeliest = evidence.current().iter().rev().max_by_key(likeness).filter(|best| likeness(best) > 600);
+        let likeliest = likeliest.map_or(shown, |statement| &statement.text);
         Self {
+            doubt: if asked.iter().filter(|word| !evidence.has_word(word)).count() * 3 > asked.len().saturating_sub(2) {
+                WORDS_MISSING
+            } else {
+                WORDS_THERE
+            },
             excerpts: padded(shown),
             likeliest: padded(likeliest),
             vocabulary: padded(&format!("{shown} {}", evidence.question.text)),
@@ -80,16 +94,17 @@ impl Extraction {
         };
         let words = lower(&[written, next].concat());
         let is_first = written.trim_ascii().is_empty() && !words.is_empty();
+        let is_likeliest = |words: &[u8]| ends(&self.likeliest, words).next().is_some();
         match ends(&self.excerpts, &words).next() {
             _ if words.len() > 2 && NOT_FOUND.as_bytes().starts_with(&words) => {
                 if is_first {
-                    NOTHING_THERE
+                    self.doubt
                 } else {
                     0.0
                 }
             }
             None => OFF_SOURCE,
-            Some(_) if is_first && words.len() > 3 && ends(&self.likeliest, &words).next().is_some() => LIKELIEST,
+            Some(_) if is_likeliest(&lower(written)) && !is_likeliest(&words) => ELSEWHERE,
             Some(_) => 0.0,
         }
     }
@@ -141,18 +156,29 @@ fn as_sentence(text: &str) -> String {
     if text.ends_with(['.', '!', '?']) || text.ends_with(".\"") { text } else { text + "." }
 }
 
-/// The answer: the model's sentence if it has kept the words, or else the source's clause around them.
-pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>) -> String {
-    let (words, most) = (words.trim_end_matches(['.', ',']), most_words(evidence, words));
-    let own = |sentence: &str| {
-        let said: Vec<_> = prose::words(sentence).map(|(_, word)| word).collect();
-        let keeps =
-            new_words(evidence, words).all(|word| said.contains(&word)) && sentence.split_whitespace().count() <= most;
-        let is_name_or_figure = words.split(' ').all(|word| !word.starts_with(char::is_lowercase));
-        // A name or a figure has to stand as its source has it.
-        shorten(sentence, words, most, false).or((keeps && !is_name_or_figure).then(|| sentence.into()))
-    };
-    let source =
-        evidence.current().iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, most, true));
-    sentence.and_then(own).or(source).unwrap_or_else(|| as_sentence(words))
+impl Extraction {
+    /// The answer: the model's sentence if it has kept the words, or else the source's clause around them.
+    pub fn conclude(&self, evidence: &Evidence, words: &str, sentence: Option<&str>) -> String {
+        let (words, most) = (words.trim_end_matches(['.', ',']), most_words(evidence, words));
+        let own = |sentence: &str| {
+            // An aside at their end may go.
+            let words = words
+                .split_once(" (")
+                .filter(|(_, aside)| !aside.contains(|sign: char| sign.is_ascii_digit()))
+                .map_or(words, |(core, _)| core);
+            let said: Vec<_> = prose::words(sentence).map(|(_, word)| word).collect();
+            let keeps = new_words(evidence, words).all(|word| said.contains(&word))
+                && sentence.split_whitespace().count() <= most;
+            let is_name_or_figure = words.split(' ').all(|word| !word.starts_with(char::is_lowercase));
+            // A name or a figure has to stand as its source has it.
+            shorten(sentence, words, most, false).or((keeps && !is_name_or_figure).then(|| sentence.into()))
+        };
+        let (first, rest): (Vec<_>, Vec<_>) =
+            evidence.current().iter().partition(|statement| padded(&statement.text) == self.likeliest);
+        let source = first
+            .into_iter()
+            .chain(rest)
+            .find_map(|statement| shorten(&statement.text.replace('\n', " "), words, most, true));
+        sentence.and_then(own).or(source).unwrap_or_else(|| as_sentence(words))
+    }
 }

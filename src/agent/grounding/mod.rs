@@ -102,7 +102,11 @@ impl Grounding {
         if sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
             return self.withdraw();
         }
-        Verdict::Conclude(extraction::conclude(&self.evidence, words, sentence.filter(is_sound)))
+        let concluded = self
+            .extraction
+            .as_ref()
+            .map(|extraction| extraction.conclude(&self.evidence, words, sentence.filter(is_sound)));
+        Verdict::Conclude(concluded.unwrap_or_default())
     }
 
     fn review_prose(&mut self, text: &str, has_ended: bool) -> Verdict {

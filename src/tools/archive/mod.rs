@@ -16,7 +16,7 @@ use crate::message::{Kind, Source, ToolOutput};
 
 /// All of them. Where two know a question for their own, the earlier takes it.
 pub fn archive_tools(archive: &Arc<Archive>) -> Vec<Tool> {
-    [list::TOOL, clause::TOOL, document::TOOL, person::TOOL, search::TOOL]
+    [list::TOOL, clause::TOOL, person::TOOL, document::TOOL, search::TOOL]
         .into_iter()
         .map(|tool| tool.over(archive))
         .collect()

@@ -31,7 +31,7 @@ const OPENINGS: [&str; 13] = [
     "расскажи про",
 ];
 
-fn cards<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> {
+pub(super) fn cards<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> {
     let (wanted, mut cards) = (names::spell(name), Vec::new());
     for document in archive.documents().filter(|_| !wanted.is_empty()) {
         let file = std::path::Path::new(document.path).file_stem().unwrap_or_default().to_string_lossy();
@@ -52,7 +52,9 @@ fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognis
             && matches!(cards(archive, name)[..], [_, ..])
             && name.split(' ').all(|word| !crate::prose::is_little(word))
     };
-    Ok(after_opening(question, &OPENINGS).filter(is_name).and_then(|name| sure(name, false)))
+    let owner =
+        after_opening(question, &["show me", "show", "open", "get"]).and_then(|rest| rest.strip_suffix("'s card"));
+    Ok(after_opening(question, &OPENINGS).or(owner).filter(is_name).and_then(|name| sure(name, false)))
 }
 
 fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
@@ -64,7 +66,7 @@ fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput>
         }
         cards => {
             let wants_all = recognise(archive, &context.question, context)?.is_some();
-            digest::read(archive, cards, if wants_all { Kind::Document } else { Kind::Excerpts }, context)
+            digest::read(archive, cards, if wants_all { Kind::Plain } else { Kind::Excerpts }, context)
         }
     }
 }

@@ -24,13 +24,13 @@ const NEAR_IN_MEANING: f32 = 0.5;
 const RIVAL: f32 = 0.85;
 const PASSAGES_SHOWN: usize = 3;
 /// A small model answers better from little text, and sooner.
-const EXCERPT_CHARACTERS: usize = 700;
+const EXCERPT_CHARACTERS: usize = 850;
 /// A passage this short is a line of a form, which its neighbours explain.
 const SHORT_CHARACTERS: usize = 100;
 const NEIGHBOURS: usize = 2;
 const QUESTION_WORDS: &str = "what which who whom whose when where why how name is are was were did does do has have \
     кто что где когда почему сколько какой какая какие каков какова";
-const TO_LOOK_UP: [&str; 14] = [
+const TO_LOOK_UP: [&str; 18] = [
     "find",
     "look up",
     "search for",
@@ -41,6 +41,10 @@ const TO_LOOK_UP: [&str; 14] = [
     "remind me",
     "i need",
     "i forgot",
+    "i can't remember",
+    "i don't remember",
+    "i wonder",
+    "do you know",
     "найди",
     "поищи",
     "напомни",
@@ -107,13 +111,30 @@ impl Ranking {
     }
 }
 
+/// "3 times the rent" is looked up as "the rent".
+fn without_arithmetic(question: &str) -> String {
+    let words: Vec<_> = question.split(' ').collect();
+    let is_number = |at: usize| words.get(at).is_some_and(|word| word.starts_with(|sign: char| sign.is_ascii_digit()));
+    let is_operator = |at: usize| {
+        words.get(at).is_some_and(|word| ["times", "plus", "minus", "divided", "multiplied"].contains(word))
+            && (is_number(at.wrapping_sub(1))
+                || is_number(at + 1)
+                || words.get(at + 1) == Some(&"by") && is_number(at + 2))
+    };
+    let is_operand = |at: usize| {
+        let is_share = words[at].ends_with('%') && words.get(at + 1) == Some(&"of") && at == 2;
+        is_number(at) && (is_share || [at.wrapping_sub(2), at.wrapping_sub(1), at + 1].into_iter().any(is_operator))
+    };
+    Vec::from_iter((0..words.len()).filter(|at| !is_operator(*at) && !is_operand(*at)).map(|at| words[at])).join(" ")
+}
+
 /// With an archive at hand, a question of fact is a look-up, unless another tool has a better claim.
 fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
     let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
     let has = |list: &str, words: &[String]| words.iter().any(|word| list.split(' ').any(|known| known == word));
     let subject = after_opening(question, &TO_LOOK_UP);
     let is_question = has(QUESTION_WORDS, &words[..words.len().min(1)]) || question.ends_with('?') || subject.is_some();
-    let query = subject.unwrap_or(question);
+    let query = without_arithmetic(subject.unwrap_or(question));
     let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
         || words.iter().all(|word| prose::is_little(word));
     let wants_other = is_small_talk || after_opening(question, &TO_MAKE).is_some();
@@ -121,7 +142,7 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
     if wants_other && !has(QUESTION_WORDS, &words[..words.len().min(1)]) {
         return Ok(None);
     }
-    let ranking = archive.rank(query, 1)?;
+    let ranking = archive.rank(&query, 1)?;
     let is_strong = |best: &Ranked| {
         ranking.share(best) >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING
     };
@@ -133,13 +154,13 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
         context.is_follow_up && has(POINTERS, &words) && !ranking.words.iter().any(|word| word.word.is_name);
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
     Ok((is_strong || is_question && !wants_other)
-        .then(|| ((!points_back || is_strong).then(|| query.into()), certainty, false)))
+        .then(|| ((!points_back || is_strong).then_some(query), certainty, false)))
 }
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     let ranking = archive.rank(query, PASSAGES_SHOWN)?;
     let Some(best) = ranking.best.first().filter(|best| ranking.is_relevant(archive, best)) else {
-        return Ok(ToolOutput::not_found("Nothing in the archive matches."));
+        return card_in_other_letters(archive, query);
     };
     // A decoy differs from the best in just a name or a number of the query.
     let has_names = |other: &Ranked| {
@@ -187,6 +208,19 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         output.text = Vec::from_iter(passages).join("\n\n");
     }
     Ok(ToolOutput { total: Some(ranking.total), ..output })
+}
+
+/// A question in Russian may name a person whose card is in English, and the other way round.
+fn card_in_other_letters(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
+    let names: Vec<_> = query.split(' ').skip(1).filter(|word| word.starts_with(char::is_uppercase)).collect();
+    if let [card] = super::person::cards(archive, &names.join(" "))[..]
+        && prose::is_russian(card.title) != prose::is_russian(query)
+        && let passages = archive.passages(card.key, 0..usize::MAX)?
+        && passages.iter().all(|passage| archive.is_on_card(passage))
+    {
+        return Ok(show(Kind::Excerpts, passages.iter().map(|passage| passage.source()).collect()));
+    }
+    Ok(ToolOutput::not_found("Nothing in the archive matches."))
 }
 
 /// For each passage, those of its sentences that are among the best of all, in their order.
