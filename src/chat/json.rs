@@ -21,6 +21,35 @@ impl Formatter for Spaced {
     }
 }
 
+/// What stands outside the strings of JSON that may be unfinished, in runs that could be numbers.
+/// If the text ends in one, that is the last.
+fn literals(json: &[u8]) -> Vec<String> {
+    let (mut runs, mut in_string, mut escaped) = (vec![String::new()], false, false);
+    for &byte in json {
+        match runs.last_mut() {
+            Some(run) if !in_string && b"0123456789+-.eE".contains(&byte) => run.push(byte.into()),
+            Some(run) if run.is_empty() => {}
+            _ => runs.push(String::new()),
+        }
+        (in_string, escaped) = (in_string != (byte == b'"' && !escaped), byte == b'\\' && !escaped);
+    }
+    runs
+}
+
+/// Whether a number is too large for a float. The grammar lets an exponent run on.
+pub(super) fn overflows(json: &[u8]) -> bool {
+    literals(json).iter().any(|number| number.parse().is_ok_and(f64::is_infinite))
+}
+
+/// Whether an integer is too large to reach a tool with all its digits.
+pub(super) fn loses_digits(json: &str) -> bool {
+    let is_integer =
+        |number: &str| number.len() > 1 && number.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    literals(json.as_bytes())
+        .iter()
+        .any(|number| is_integer(number) && number.parse::<i64>().is_err() && number.parse::<u64>().is_err())
+}
+
 pub(super) fn dumps(value: &serde_json::Value) -> String {
     let mut bytes = Vec::new();
     value

@@ -1,8 +1,8 @@
 //! Decodes one reply. Text runs free; from the moment a call opens, a grammar chooses with the model.
 
-use super::Model;
 use super::dialect::CallGrammars;
 use super::gate::{Gate, Opened, whole_characters};
+use super::{Model, json};
 use crate::decode::{Constraint, Drafter, Sampler, Session};
 use crate::message::{Call, Reply, ToolChoice};
 use crate::{Cancel, Result};
@@ -132,7 +132,16 @@ impl Decoder<'_> {
             }
             let mut tokens = state.bound.as_mut().map(|bound| bound.constraint.forced()).unwrap_or_default();
             if tokens.is_empty() {
-                tokens.push(self.sample(&mut state)?);
+                let token = self.sample(&mut state)?;
+                let bytes = self.model.tokenizer().bytes(token);
+                let is_figure = bytes.first().is_some_and(u8::is_ascii_digit);
+                if is_figure
+                    && state.bound.as_ref().is_some_and(|bound| json::overflows(&[&bound.text, bytes].concat()))
+                {
+                    state.banned.push((self.session.tokens().len(), token));
+                    continue;
+                }
+                tokens.push(token);
             }
             if !self.model.tokenizer().is_text(tokens[0]) {
                 break false;
@@ -319,11 +328,15 @@ impl Decoder<'_> {
                 // Half a call must not stay in the history, for the model to imitate.
                 tokens.take_if(|_| cut);
                 for (index, call) in self.model.dialect().parse(&text).into_iter().enumerate().filter(|_| !cut) {
-                    // A number too large for a float is the one thing that the grammar lets through
-                    // and the parser does not. As a string, it fails the check before the tool runs.
-                    let as_text =
-                        |_| Call { id: self.id(index), name: call.name.into(), arguments: call.arguments.into() };
-                    calls.push(Call::parse(self.id(index), call.name, call.arguments).unwrap_or_else(as_text));
+                    // As a string, arguments that would not arrive exactly fail the check before the tool runs.
+                    let exact = Call::parse(self.id(index), call.name, call.arguments)
+                        .ok()
+                        .filter(|_| !json::loses_digits(call.arguments));
+                    calls.push(exact.unwrap_or_else(|| Call {
+                        id: self.id(index),
+                        name: call.name.into(),
+                        arguments: call.arguments.into(),
+                    }));
                 }
             }
         }

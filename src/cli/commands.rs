@@ -87,7 +87,9 @@ pub fn tools(app: &App, command: Option<ToolsCommand>, kb: &Kb, json: bool) -> R
             )?;
         } else if !output.error {
             print_line(output.with_total())?;
-            output.sources.iter().try_for_each(|source| print_line(format!("Source: {source}")))?;
+            let mut places: Vec<_> = output.sources.iter().map(|source| format!("Source: {source}")).collect();
+            places.dedup();
+            places.iter().try_for_each(print_line)?;
         }
         return if output.error { Err(Error::Input(output.text)) } else { Ok(()) };
     }

@@ -157,5 +157,7 @@ fn locate(root: &Value, error: Error) -> Error {
         path.push(name);
         schema = inner;
     }
-    if path.is_empty() { error } else { Error::Grammar(format!("field {}: {reason}", path.join("."))) }
+    let field = if path.is_empty() { String::new() } else { format!("field {}: ", path.join(".")) };
+    let keyword = if reason.contains("regex") { "its pattern cannot be used: " } else { "" };
+    Error::Grammar(format!("{field}{keyword}{reason}"))
 }

@@ -6,7 +6,8 @@ use super::{Anticipation, Certainty, Tool};
 use crate::message::ToolSpec;
 use crate::prose;
 
-const SUBJECTS: &str = "time date day weekday year month hour clock late час времени время число дата день год месяц";
+const SUBJECTS: &str = "time date day weekday year month hour clock late monday tuesday wednesday thursday friday saturday sunday \
+    час времени время число дата день год месяц";
 /// The other words that a question about the present moment is made of.
 const COMPANY: &str = "now right today current currently present exact exactly local week give know check show say got o \
     moment here calendar сейчас сегодня который недели текущее текущая точное подскажи";

@@ -33,7 +33,19 @@ impl Toolbox {
     }
 
     /// An error names the tool and what is wrong with it, and leaves the others usable.
-    pub fn add(&mut self, tool: Tool) -> Result<()> {
+    /// Arguments are always an object, so a schema of anything else becomes the parameter `value`.
+    pub fn add(&mut self, mut tool: Tool) -> Result<()> {
+        let entry = self.compile(tool.clone()).or_else(|error| {
+            let is_of_other_type =
+                as_object_schema(&tool.spec.parameters).is_none() || error.to_string().contains("incompatible types");
+            tool.spec.parameters = as_parameter(tool.spec.parameters.take());
+            if is_of_other_type { self.compile(tool) } else { Err(error) }
+        })?;
+        self.0.push(Arc::new(entry));
+        Ok(())
+    }
+
+    fn compile(&self, tool: Tool) -> Result<Entry> {
         let ToolSpec { name, parameters, .. } = &tool.spec;
         let refuse = |reason: String| Error::Tool { name: name.clone(), reason };
         if name.is_empty() || name.len() > MAX_NAME || !name.chars().all(is_name_character) {
@@ -51,8 +63,7 @@ impl Toolbox {
         })?;
         let rules =
             SchemaRules::new(&format!("tool{}x", self.0.len()), &schema).map_err(|error| refuse(error.to_string()))?;
-        self.0.push(Arc::new(Entry { tool, validator, rules }));
-        Ok(())
+        Ok(Entry { tool, validator, rules })
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {
@@ -121,4 +132,29 @@ fn as_object_schema(parameters: &Value) -> Option<Value> {
         schema.insert("additionalProperties".into(), false.into());
     }
     (types == "object" || types.as_array()?.contains(&"object".into())).then(|| schema.into())
+}
+
+/// The schema of an object whose one property, `value`, fits `schema`.
+fn as_parameter(mut schema: Value) -> Value {
+    fn move_references(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(move_references),
+            Value::Object(object) => object.iter_mut().for_each(|(key, value)| match value.as_str() {
+                Some(target) if key == "$ref" && (target == "#" || target.starts_with("#/")) => {
+                    *value = format!("#/properties/value{}", &target[1..]).into();
+                }
+                _ => move_references(value),
+            }),
+            _ => {}
+        }
+    }
+    move_references(&mut schema);
+    let mut outer = serde_json::json!({"type": "object", "required": ["value"]});
+    for key in ["$schema", "$id", "id"] {
+        if let Some(value) = schema.as_object_mut().and_then(|inner| inner.shift_remove(key)) {
+            outer[key] = value;
+        }
+    }
+    outer["properties"] = serde_json::json!({"value": schema});
+    outer
 }

@@ -197,5 +197,7 @@ fn public_documents_are_read() {
             .unwrap();
     let contents = archive.refresh(&Cancel::default()).unwrap().contents();
     let reasons: Vec<_> = contents.skipped.iter().map(|file| file.reason.as_str()).collect();
-    assert_eq!((contents.files, reasons), (9, vec!["no text layer", "it needs a password"]));
+    assert_eq!((contents.files, reasons), (10, vec!["it needs a password"]));
+    let found = archive.refresh(&Cancel::default()).unwrap().search("Readability counts", 1).unwrap();
+    assert!(found.hits[0].text.contains("Readability counts."), "{found:?}");
 }

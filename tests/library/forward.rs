@@ -54,11 +54,11 @@ fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32, context: impl 
 fn logits_agree_with_candle_transformers() {
     use GgmlDType::{F32, Q3K, Q4_0, Q5_0, Q5K, Q8_0};
     let small =
-        RandomModel { width: 192, hidden: 320, heads: Heads { query: 6, kv: 2, size: 32 }, ..RandomModel::default() };
+        RandomModel { width: 128, hidden: 192, heads: Heads { query: 4, kv: 1, size: 32 }, ..RandomModel::default() };
     for model in [
         RandomModel::default(),
         RandomModel { types: vec![Q5K, Q3K], layers: 1, ..RandomModel::default() },
-        RandomModel { types: vec![Q4_0, Q5_0, Q8_0], ..small.clone() },
+        RandomModel { types: vec![Q4_0, Q5_0, Q8_0], layers: 1, ..small.clone() },
         RandomModel { types: vec![F32], ..small },
     ] {
         let (folder, tokens) = (tempfile::tempdir().unwrap(), tokens(24));

@@ -103,6 +103,15 @@ fn an_answer_schema_leaves_the_tools_usable() {
 }
 
 #[test]
+fn a_schema_of_another_type_becomes_a_parameter_and_no_number_arrives_altered() {
+    let list = json!({"type": "array", "items": {"$ref": "#/$defs/N"}, "$defs": {"N": {"type": "number"}}});
+    assert_eq!(produced(&list, r#"{"value": [1e300]}"#), json!({"value": [1e300]}));
+    assert!(produced(&list, r#"{"value": [1e999]}"#)["value"][0].is_f64());
+    let long = call("tool", r#"{"value": [123456789012345678901234567890]}"#);
+    assert!(play(&[&long], [mirror("tool", list)], Options::default()).calls[0].error);
+}
+
+#[test]
 fn whitespace_cannot_run_on() {
     let schema = json!({"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]});
     let json = r#"{"ok": true}"#;
@@ -136,8 +145,12 @@ fn public_schemas_compile_and_random_walks_fit_them() {
             let Some(Call { name, arguments, .. }) = answer.ok().and_then(|mut answer| answer.pending.pop()) else {
                 continue;
             };
-            let (fits, ran) =
-                (validator.is_valid(&arguments), !tools.call(&name, &arguments, &Context::default()).error);
+            let ran = !tools.call(&name, &arguments, &Context::default()).error;
+            let arguments = arguments.as_str().map_or(Ok(arguments.clone()), serde_json::from_str).unwrap();
+            let is_wrapped = tools.get("tool").unwrap().spec.parameters != case["schema"];
+            let arguments =
+                if is_wrapped && case["schema"] != json!({}) { arguments["value"].clone() } else { arguments };
+            let fits = validator.is_valid(&arguments);
             println!("walk {}", json!({"id": case["id"], "arguments": arguments, "ran": ran}));
             assert!(fits || !ran, "{}", case["id"]);
             (walks, valid) = (walks + 1, valid + usize::from(fits));

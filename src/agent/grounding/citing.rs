@@ -35,6 +35,12 @@ impl Grounding {
         found
     }
 
+    /// Whether `answer` has a figure that the user did not give.
+    pub fn gives_a_figure(&self, answer: &str) -> bool {
+        all_claims(answer)
+            .any(|(_, claim)| claim.is_figure() && (self.evidence.holds(&claim) || !self.evidence.given.holds(&claim)))
+    }
+
     fn cited(&self, answer: &str) -> Vec<&Statement> {
         let (question, mut cited) = (&self.evidence.question, Vec::<&Statement>::new());
         let statements = || self.evidence.current().iter().rev().filter(|statement| statement.source.is_some());

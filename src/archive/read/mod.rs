@@ -43,7 +43,8 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
-    if text.contains('\0') { Err("not text".into()) } else { Ok(text) }
+    // Exports of fixed width leave a NUL here and there.
+    if text.matches('\0').count() * 20 > text.len() { Err("not text".into()) } else { Ok(text) }
 }
 
 fn extension(path: &Path) -> String {

@@ -15,14 +15,10 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
 };
 
 const CARDS_SHOWN: usize = 3;
-const OPENINGS: [&str; 13] = [
+const OPENINGS: [&str; 9] = [
     "who was",
     "who is",
     "tell me about",
-    "show me the card of",
-    "show me the card for",
-    "show the card of",
-    "give me the card of",
     "what do you know about",
     "кто такой",
     "кто такая",
@@ -52,14 +48,18 @@ fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognis
             && matches!(cards(archive, name)[..], [_, ..])
             && name.split(' ').all(|word| !crate::prose::is_little(word))
     };
+    let plain = question.trim_end_matches(['.', '?', '!']);
+    let owner = after_opening(plain, &["show me", "show", "open", "get"]).and_then(|rest| rest.strip_suffix("'s card"));
     let owner =
-        after_opening(question, &["show me", "show", "open", "get"]).and_then(|rest| rest.strip_suffix("'s card"));
+        owner.or([" card of ", " card for ", " card on "].iter().find_map(|link| Some(plain.split_once(link)?.1)));
     Ok(after_opening(question, &OPENINGS).or(owner).filter(is_name).and_then(|name| sure(name, false)))
 }
 
 fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
     match &cards(archive, name)[..] {
-        [] => search(archive, name),
+        [] => {
+            search(archive, if context.is_follow_up || context.question.is_empty() { name } else { &context.question })
+        }
         cards if cards.len() > CARDS_SHOWN => {
             let titles: Vec<_> = cards.iter().map(|document| document.title).collect();
             Ok(ToolOutput::text(format!("{} cards fit this name: {}", cards.len(), titles.join("; "))))

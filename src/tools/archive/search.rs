@@ -51,7 +51,7 @@ const TO_LOOK_UP: [&str; 18] = [
     "скажи",
 ];
 /// A request that begins so wants something made, or advice.
-const TO_MAKE: [&str; 32] = [
+const TO_MAKE: [&str; 35] = [
     "write",
     "compose",
     "translate",
@@ -76,6 +76,9 @@ const TO_MAKE: [&str; 32] = [
     "how to",
     "what should i",
     "should i",
+    "what did i ask",
+    "what did i just",
+    "what did i say",
     "hello",
     "hi",
     "thanks",
@@ -86,7 +89,8 @@ const TO_MAKE: [&str; 32] = [
     "придумай",
 ];
 /// These point back at an earlier turn.
-const POINTERS: &str = "he she it they his her its their him them that this and он она они оно его ее их это а";
+const PERSONS: &str = "he she his her him он она его ее";
+const POINTERS: &str = "it they its their them that this and они оно их это а";
 
 impl Ranking {
     fn share(&self, ranked: &Ranked) -> f32 {
@@ -134,6 +138,7 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
     let has = |list: &str, words: &[String]| words.iter().any(|word| list.split(' ').any(|known| known == word));
     let subject = after_opening(question, &TO_LOOK_UP);
     let is_question = has(QUESTION_WORDS, &words[..words.len().min(1)]) || question.ends_with('?') || subject.is_some();
+    let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
     let query = without_arithmetic(subject.unwrap_or(question));
     let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
         || words.iter().all(|word| prose::is_little(word));
@@ -149,12 +154,11 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
     let is_strong = ranking
         .best
         .first()
-        .is_some_and(|best| is_strong(best) && (is_question && !wants_other || best.coverage > 0.7));
-    let points_back =
-        context.is_follow_up && has(POINTERS, &words) && !ranking.words.iter().any(|word| word.word.is_name);
+        .is_some_and(|best| is_strong(best) && ((is_question || is_keywords) && !wants_other || best.coverage > 0.7));
+    let is_bare = !is_strong && !ranking.words.iter().any(|word| word.word.is_name);
+    let points_back = context.is_follow_up && (has(PERSONS, &words) || is_bare && has(POINTERS, &words));
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
-    Ok((is_strong || is_question && !wants_other)
-        .then(|| ((!points_back || is_strong).then_some(query), certainty, false)))
+    Ok((is_strong || is_question && !wants_other).then(|| ((!points_back).then_some(query), certainty, false)))
 }
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
