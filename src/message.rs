@@ -140,6 +140,9 @@ pub struct ToolOutput {
     pub sources: Vec<Source>,
     pub error: bool,
     pub kind: Kind,
+    /// For each source, if it is known: how much less like the query it is than the best, from 0 to about 1.
+    #[serde(skip)]
+    pub lags: Vec<f32>,
     /// How many passages match a search, shown or not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,

@@ -128,9 +128,11 @@ impl Turn<'_> {
         // "Yes, I can multiply those" is no answer.
         let calculated =
             self.outputs().filter(|output| output.kind == Kind::Calculation).last().map(|output| output.text.clone());
-        if let Some(result) = calculated
-            .filter(|_| self.may_alter() && !Grounding::new(&self.agent.messages).gives_a_figure(&self.answer.text))
-        {
+        if let Some(result) = calculated.filter(|_| {
+            self.may_alter()
+                && self.agent.options.anticipates()
+                && !Grounding::new(&self.agent.messages).gives_a_figure(&self.answer.text)
+        }) {
             say(&mut self.answer, self.watch, &result, true);
         }
         let (grounding, text) = (Grounding::new(&self.agent.messages), self.answer.text.clone());

@@ -1,8 +1,9 @@
 //! A reply that first copies the words that hold the answer, and then makes a sentence of them.
 //! The words are decoded under the excerpts, and the sentence is kept only if it keeps them.
 
-use super::evidence::{Evidence, Statement};
+use super::evidence::Evidence;
 use crate::chat::reading::{NOT_FOUND, SENTENCE};
+use crate::message::ToolOutput;
 use crate::prose;
 
 /// All in logits. What it costs to leave the excerpts while copying, or to stop at mere words of the question.
@@ -12,8 +13,8 @@ const NEW_WORD: f32 = -2.0;
 /// For "not found", where the excerpts lack words of the question and where they do not.
 const WORDS_MISSING: f32 = 1.0;
 const WORDS_THERE: f32 = -1.5;
-/// For copying from another sentence than the one that is most like the question.
-const ELSEWHERE: f32 = -1.2;
+/// For copying from a sentence that lacks the whole query, beside one that has it.
+const LAG: f32 = -8.0;
 /// An answer is the question's words and about so many more.
 const EXTRA_WORDS: usize = 11;
 /// A clause that begins so limits the answer, and is never cut off.
@@ -30,7 +31,8 @@ pub(super) fn split(text: &str) -> (&str, Option<&str>) {
 pub(super) struct Extraction {
     /// In lower case, each with a space before it and after it.
     excerpts: String,
-    likeliest: String,
+    /// The same for each source, with the lean against it. The likeliest come first.
+    sentences: Vec<(String, f32)>,
     vocabulary: String,
     /// The lean towards "not found".
     doubt: f32,
@@ -48,21 +50,12 @@ fn ends<'a>(text: &'a str, words: &'a [u8]) -> impl Iterator<Item = usize> {
 }
 
 impl Extraction {
-    pub fn new(evidence: &Evidence, shown: &str) -> Self {
+    pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
+        let shown = &Vec::from_iter(outputs.iter().map(|output| output.text.as_str())).join("\n");
         let asked: Vec<_> = evidence.question.words.iter().filter(|word| !prose::is_little(word)).collect();
-        let has = |statement: &Statement, word: &str| {
-            prose::words(&statement.text).any(|(_, own)| prose::is_same_word(&own, word))
-        };
-        // A word of the question tells the more, the fewer sentences have it.
-        let worth: Vec<_> = asked
-            .iter()
-            .map(|word| 600 / evidence.current().iter().filter(|statement| has(statement, word)).count().max(1))
-            .collect();
-        let likeness = |statement: &&Statement| {
-            asked.iter().zip(&worth).filter(|(word, _)| has(statement, word)).map(|(_, worth)| worth).sum::<usize>()
-        };
-        let likeliest = evidence.current().iter().rev().max_by_key(likeness).filter(|best| likeness(best) > 600);
-        let likeliest = likeliest.map_or(shown, |statement| &statement.text);
+        let lagging = outputs.iter().flat_map(|output| output.sources.iter().zip(&output.lags));
+        let mut sentences: Vec<_> = lagging.map(|(source, lag)| (padded(&source.quote), LAG * lag)).collect();
+        sentences.sort_by(|a, b| b.1.total_cmp(&a.1));
         Self {
             doubt: if asked.iter().filter(|word| !evidence.has_word(word)).count() * 3 > asked.len().saturating_sub(2) {
                 WORDS_MISSING
@@ -70,7 +63,7 @@ impl Extraction {
                 WORDS_THERE
             },
             excerpts: padded(shown),
-            likeliest: padded(likeliest),
+            sentences,
             vocabulary: padded(&format!("{shown} {}", evidence.question.text)),
         }
     }
@@ -94,7 +87,9 @@ impl Extraction {
         };
         let words = lower(&[written, next].concat());
         let is_first = written.trim_ascii().is_empty() && !words.is_empty();
-        let is_likeliest = |words: &[u8]| ends(&self.likeliest, words).next().is_some();
+        let prior = |words: &[u8]| {
+            self.sentences.iter().find(|(sentence, _)| ends(sentence, words).next().is_some()).map(|(_, lean)| *lean)
+        };
         match ends(&self.excerpts, &words).next() {
             _ if words.len() > 2 && NOT_FOUND.as_bytes().starts_with(&words) => {
                 if is_first {
@@ -104,8 +99,7 @@ impl Extraction {
                 }
             }
             None => OFF_SOURCE,
-            Some(_) if is_likeliest(&lower(written)) && !is_likeliest(&words) => ELSEWHERE,
-            Some(_) => 0.0,
+            Some(_) => prior(&words).zip(prior(&lower(written))).map_or(0.0, |(now, before)| now - before),
         }
     }
 }
@@ -127,9 +121,7 @@ pub(super) fn most_words(evidence: &Evidence, words: &str) -> usize {
 
 /// Where the clauses of `text` begin and end, as pairs around each mark between two.
 fn breaks(text: &str) -> Vec<(usize, usize)> {
-    let marks = [", ", "; ", ": ", " (", "—", " and ", " which ", " while "]
-        .into_iter()
-        .flat_map(|mark| text.match_indices(mark));
+    let marks = [", ", "; ", ": ", " (", "—", " and ", " while "].into_iter().flat_map(|mark| text.match_indices(mark));
     let limits =
         |after: usize| prose::words(&text[after..]).next().is_some_and(|(_, word)| LIMITS.contains(&word.as_str()));
     marks.map(|(at, mark)| (at, at + mark.len())).filter(|(_, after)| !limits(*after)).collect()
@@ -173,8 +165,10 @@ impl Extraction {
             // A name or a figure has to stand as its source has it.
             shorten(sentence, words, most, false).or((keeps && !is_name_or_figure).then(|| sentence.into()))
         };
-        let (first, rest): (Vec<_>, Vec<_>) =
-            evidence.current().iter().partition(|statement| padded(&statement.text) == self.likeliest);
+        let (first, rest): (Vec<_>, Vec<_>) = evidence
+            .current()
+            .iter()
+            .partition(|statement| self.sentences.first().is_some_and(|(best, _)| padded(&statement.text) == *best));
         let source = first
             .into_iter()
             .chain(rest)

@@ -58,10 +58,8 @@ impl Grounding {
 
     /// For a reply that copies its answer from the results in `messages`' last one, before it makes a sentence.
     pub fn extracting(messages: &[Message]) -> Self {
-        let outputs = messages.last().into_iter().flat_map(Message::outputs);
-        let (this, shown) =
-            (Self::new(messages), Vec::from_iter(outputs.map(|output| output.text.as_str())).join("\n"));
-        Self { extraction: Some(Extraction::new(&this.evidence, &shown)), ..this }
+        let (this, outputs) = (Self::new(messages), messages.last().map_or(&[][..], Message::outputs));
+        Self { extraction: Some(Extraction::new(&this.evidence, outputs)), ..this }
     }
 
     fn withdraw(&mut self) -> Verdict {

@@ -14,9 +14,9 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
 };
 
 /// Below this share of the query, a passage is about something else.
-const RELEVANT: f32 = 0.33;
+const RELEVANT: f32 = 0.31;
 /// Each name or number of the query that a passage lacks takes this off its share.
-const MISSING_NAME: f32 = 0.2;
+const MISSING_NAME: f32 = 0.3;
 /// From this share on, a question is taken to be about the archive.
 const STRONG: f32 = 0.45;
 const NEAR_IN_MEANING: f32 = 0.5;
@@ -24,7 +24,7 @@ const NEAR_IN_MEANING: f32 = 0.5;
 const RIVAL: f32 = 0.85;
 const PASSAGES_SHOWN: usize = 3;
 /// A small model answers better from little text, and sooner.
-const EXCERPT_CHARACTERS: usize = 850;
+const EXCERPT_CHARACTERS: usize = 560;
 /// A passage this short is a line of a form, which its neighbours explain.
 const SHORT_CHARACTERS: usize = 100;
 const NEIGHBOURS: usize = 2;
@@ -211,7 +211,19 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         let passages = passages.map(|run| Vec::from_iter(run.iter().map(|source| source.quote.as_str())).join(" "));
         output.text = Vec::from_iter(passages).join("\n\n");
     }
-    Ok(ToolOutput { total: Some(ranking.total), ..output })
+    let score = |source: &Source| {
+        let scores = rivals.iter().flat_map(|ranked| {
+            scored_sentences(ranked, best).map(|(score, range)| (score, &ranked.passage.text[range]))
+        });
+        scores.filter(|(_, text)| *text == source.quote).map(|(score, _)| score).next()
+    };
+    let top = output.sources.iter().filter_map(score).fold(0.0, f32::max);
+    let lags = output
+        .sources
+        .iter()
+        .map(|source| score(source).filter(|_| !archive.is_on_card(&best.passage)).map_or(0.0, |score| top - score))
+        .collect();
+    Ok(ToolOutput { total: Some(ranking.total), lags, ..output })
 }
 
 /// A question in Russian may name a person whose card is in English, and the other way round.
@@ -227,12 +239,20 @@ fn card_in_other_letters(archive: &Snapshot, query: &str) -> Result<ToolOutput> 
     Ok(ToolOutput::not_found("Nothing in the archive matches."))
 }
 
+/// A sentence's own score, less a part of what its passage lacks beside the best.
+fn scored_sentences<'a>(
+    ranked: &'a Ranked,
+    best: &Ranked,
+) -> impl Iterator<Item = (f32, std::ops::Range<usize>)> + use<'a> {
+    let behind = (best.score - ranked.score) / 2.0;
+    ranked.sentences.iter().map(move |(range, score)| (score - behind, range.clone()))
+}
+
 /// For each passage, those of its sentences that are among the best of all, in their order.
 fn best_sentences(rivals: &[&Ranked]) -> Vec<Vec<Source>> {
     let mut all = Vec::new();
     for (index, ranked) in rivals.iter().enumerate() {
-        let behind = (rivals[0].score - ranked.score) / 2.0;
-        all.extend(ranked.sentences.iter().map(|(range, score)| (score - behind, index, range.clone())));
+        all.extend(scored_sentences(ranked, rivals[0]).map(|(score, range)| (score, index, range)));
     }
     all.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut used = 0;
