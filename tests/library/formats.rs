@@ -209,15 +209,27 @@ fn public_documents_are_read() {
 fn scans_and_old_word_files_are_read_through_converters() {
     use crate::programs::program;
 
-    let folder = Folder::new([("../scan.pdf", pdf(&["The gate code is 4471"], "")), ("../old.txt", "\u{feff}Щука плывёт".into())]);
+    let folder = Folder::new([
+        ("../scan.pdf", pdf(&["The gate code is 4471"], "")),
+        ("../old.txt", "\u{feff}Щука плывёт".into()),
+    ]);
     let make = "pdftoppm -png -r 200 -singlefile ../scan.pdf photo && HOME=$PWD/.. soffice --headless --convert-to doc ../old.txt";
-    assert!(std::process::Command::new("sh").args(["-c", make]).current_dir(folder.path("")).output().unwrap().status.success());
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", make])
+            .current_dir(folder.path(""))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     let converters = [
         ("png".into(), program("tesseract", &["{path}", "-"])),
         ("doc".into(), program("catdoc", &["-w", "-d", "utf-8", "{path}"])),
     ];
     let readers = Readers { converters: converters.into(), helper: None };
-    let archive = folder.open_with(ArchiveOptions { readers, ..ArchiveOptions::default() }).refresh(&Cancel::default()).unwrap();
+    let archive =
+        folder.open_with(ArchiveOptions { readers, ..ArchiveOptions::default() }).refresh(&Cancel::default()).unwrap();
     let best = |query| archive.search(query, 1).unwrap().hits.remove(0).text;
     assert_eq!([best("gate"), best("щуки")], ["The gate code is 4471", "Щука плывёт"]);
 }
