@@ -105,7 +105,7 @@ impl Turn<'_> {
             let ((sender, receiver), began) = (mpsc::channel(), Instant::now());
             let run = move || {
                 let output = admitted.map_or_else(|refusal| refusal, |tool| tool.run(&arguments, &context));
-                sender.send((output, began.elapsed().as_secs_f64()))
+                sender.send((output, began.elapsed().as_secs_f64())).is_ok()
             };
             std::thread::Builder::new()
                 .stack_size(STACK_BYTES)
