@@ -7,7 +7,7 @@ use std::sync::Arc;
 use candle_core::quantized::{GgmlDType, QTensor};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use memmap2::MmapMut;
-use ruki::kernels::{Backend, Cpu, Heads, Linear, PackedMatrix, PackedShape, Pool, Positions};
+use ruki::kernels::{Attending, Backend, Cpu, Heads, Linear, PackedMatrix, PackedShape, Pool, Positions, Sight};
 use ruki::model::random::random_tensor;
 
 const WIDTH: usize = 2048;
@@ -42,17 +42,21 @@ fn products(criterion: &mut Criterion) {
 }
 
 fn attention(criterion: &mut Criterion) {
-    let (heads, depth, frequencies) = (Heads { query: 32, kv: 32, size: 64 }, 2048, [0.5; 32]);
+    let (heads, depth) = (Heads { query: 32, kv: 32, size: 64 }, 2048);
+    let sight = Sight { frequencies: vec![0.5; 32], ..Sight::default() };
     let mut group = criterion.benchmark_group("attention");
     for backend in backends() {
         let mut cache = backend.new_kv(heads, 1).unwrap();
         let qkv = random_tensor(&[depth, 3 * WIDTH], 1.0, 3).unwrap();
-        backend.store(&qkv, heads, &Positions::new(0..depth, &frequencies), &mut cache, 0).unwrap();
+        let attending = Attending { heads, slot: 0, positions: &Positions::new(0..depth, &sight), norms: None };
+        backend.store(&qkv, attending, &mut cache).unwrap();
         for tokens in [1, 8, 512] {
             let (qkv, positions) =
-                (qkv.narrow(0, depth - tokens, tokens).unwrap(), Positions::new(depth - tokens..depth, &frequencies));
+                (qkv.narrow(0, depth - tokens, tokens).unwrap(), Positions::new(depth - tokens..depth, &sight));
             group.bench_function(BenchmarkId::new(backend.name(), tokens), |timer| {
-                timer.iter(|| backend.attend(&qkv, heads, &positions, &cache, 0, tokens).unwrap());
+                timer.iter(|| {
+                    backend.attend(&qkv, Attending { positions: &positions, ..attending }, &cache, tokens).unwrap()
+                });
             });
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::archive::{Archive, ArchiveOptions, Readers};
 use crate::config::{Config, ServerConfig, ToolConfig};
-use crate::hub::{Hub, catalogue};
+use crate::hub::Hub;
 use crate::message::ToolSpec;
 use crate::process::Program;
 use crate::tools::{self, CommandTool, McpServer, Tool, Toolbox};
@@ -25,11 +25,10 @@ impl App {
         Ok(Hub { cache, offline, threads, progress: self.progress.clone() })
     }
 
-    /// The file of the model that is named, configured or the default, downloaded if need be.
-    pub fn model_file(&self, name: Option<&str>, offline: bool, options: &ModelOptions) -> Result<PathBuf> {
+    /// Downloads it if need be.
+    pub fn model_file(&self, name: &str, offline: bool, options: &ModelOptions) -> Result<PathBuf> {
         // A wrong device should not wait for a download.
         options.backend()?;
-        let name = name.or(self.config.model.as_deref()).unwrap_or(&catalogue()[0].name);
         self.hub(offline, options.threads())?.get(name)
     }
 

@@ -46,6 +46,7 @@ mod error;
 #[cfg(feature = "hub")]
 pub mod hub;
 pub mod kernels;
+pub mod language;
 pub mod message;
 pub mod model;
 mod numbers;
@@ -59,8 +60,8 @@ pub mod weights;
 
 pub use agent::{Agent, Answer, Event, Options};
 pub use cancel::Cancel;
-pub use chat::{Device, Model, ModelOptions};
-pub use decode::Script;
+pub use chat::{Device, Dialect, Model, ModelOptions};
+pub use decode::{Sampling, Script};
 pub use error::{Error, Result};
 pub use progress::{Progress, Step};
 #[doc(hidden)]

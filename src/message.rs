@@ -173,6 +173,12 @@ impl ToolOutput {
     }
 }
 
+/// Whether all that these results bring is excerpts, which may not hold an answer.
+pub(crate) fn is_look_up<'a>(outputs: impl IntoIterator<Item = &'a ToolOutput>) -> bool {
+    let mut kinds = outputs.into_iter().map(|output| output.kind).filter(|kind| *kind != Kind::NotFound);
+    kinds.next() == Some(Kind::Excerpts) && kinds.all(|kind| kind == Kind::Excerpts)
+}
+
 /// One turn of the model, whole.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {

@@ -29,6 +29,11 @@ pub(crate) fn is_little(word: &str) -> bool {
     WORDS.contains(word)
 }
 
+/// Whether `word` stands in a list with spaces between its words.
+pub(crate) fn is_among(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known == word)
+}
+
 /// Each run of letters and digits: its bytes, and itself in lower case.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     text.split(|sign: char| !sign.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| {

@@ -152,10 +152,13 @@ pub struct Answer {
     pub unsupported: Vec<String>,
     pub sources: Vec<Source>,
     pub calls: Vec<CallRecord>,
-    /// Calls for the caller to run, if the agent does not.
+    /// Calls of [declared](crate::tools::Tool::declared) tools, for the caller to run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pending: Vec<Call>,
     pub finish: Finish,
+    /// The one of [`Options::stops`](super::Options::stops) that ended it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop: Option<String>,
     pub notices: Vec<Notice>,
     pub usage: Usage,
     pub timings: Timings,

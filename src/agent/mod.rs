@@ -2,6 +2,7 @@
 
 mod anticipation;
 mod calls;
+mod completion;
 mod events;
 mod grounding;
 mod room;
@@ -16,7 +17,7 @@ pub use events::{Answer, CallRecord, Event, Finish, Notice, Timings, Usage};
 pub use saved::SavedChat;
 
 use crate::chat::{CallGrammars, Lessons, Model, Prompt};
-use crate::decode::{Sampler, Session};
+use crate::decode::{Sampler, Sampling, Session};
 use crate::message::{Call, Message, ToolChoice, ToolOutput};
 use crate::tools::Toolbox;
 use crate::{Cancel, Error, Result};
@@ -31,8 +32,15 @@ pub struct Options {
     pub tool_choice: ToolChoice,
     /// Whether a reply may hold several calls.
     pub parallel_calls: bool,
-    /// If false, a turn ends at its calls, and [`Agent::submit`] takes their results.
-    pub run_tools: bool,
+    /// Whether the model is told that it is ruki, what day it is and how to answer from results.
+    /// If not, the prompt holds only what the caller gave.
+    pub as_ruki: bool,
+    /// Whether the start of the prompt, which describes the tools, is kept in the model's cache folder.
+    pub saves_prefix: bool,
+    /// Whether the oldest turns give way when the context is full. If not, that is an error.
+    pub drops_turns: bool,
+    /// Lets a model reason before it answers, where its template has that switch.
+    pub thinking: bool,
     /// Asked about each call of a tool that is not both read-only and local. By default it refuses.
     pub approve: Approve,
     /// A JSON Schema that the final answer must fit.
@@ -43,8 +51,9 @@ pub struct Options {
     pub max_rounds: usize,
     /// The longest result that the model reads.
     pub max_result_tokens: usize,
-    pub temperature: f64,
-    pub seed: u64,
+    pub sampling: Sampling,
+    /// A reply's text ends before the first of these.
+    pub stops: Vec<String>,
     /// Whether a pass also checks tokens guessed from the context. This changes only the speed.
     pub drafts: bool,
     /// Whether a tool that recognises a question as its own is called before the model is asked.
@@ -62,14 +71,17 @@ impl Default for Options {
             system: None,
             tool_choice: ToolChoice::Auto,
             parallel_calls: true,
-            run_tools: true,
+            as_ruki: true,
+            saves_prefix: true,
+            drops_turns: true,
+            thinking: false,
             approve: Arc::new(|_| false),
             answer_schema: None,
             max_tokens: 1024,
             max_rounds: 6,
             max_result_tokens: 1024,
-            temperature: 0.0,
-            seed: 0,
+            sampling: Sampling::default(),
+            stops: Vec::new(),
             drafts: true,
             anticipate: true,
             grounding: true,
@@ -81,7 +93,7 @@ impl Default for Options {
 
 impl Options {
     fn anticipates(&self) -> bool {
-        self.anticipate && self.run_tools && self.tool_choice == ToolChoice::Auto && self.answer_schema.is_none()
+        self.anticipate && self.as_ruki && self.tool_choice == ToolChoice::Auto && self.answer_schema.is_none()
     }
 }
 
@@ -108,11 +120,19 @@ impl Agent {
             }
             _ => {}
         }
+        if options.stops.iter().any(String::is_empty) {
+            return Err(Error::Input("a stop string is empty".into()));
+        }
         let specs: Vec<_> = tools.iter().map(|tool| tool.spec.clone()).collect();
         // The user's own instructions may ask for another form of answer.
-        let is_plain =
-            options.grounding && options.run_tools && options.answer_schema.is_none() && options.system.is_none();
+        let is_plain = options.grounding
+            && options.as_ruki
+            && !options.thinking
+            && options.answer_schema.is_none()
+            && options.system.is_none();
         let lessons = Lessons {
+            as_ruki: options.as_ruki,
+            thinking: options.thinking,
             choosing: !(options.anticipates() && tools.all_anticipate()),
             reading: is_plain && tools.iter().any(|tool| tool.gives_excerpts),
             examples: true,
@@ -125,9 +145,9 @@ impl Agent {
                 options.answer_schema.as_ref(),
                 options.parallel_calls,
             )?,
-            prompt: Prompt::new(model, specs, options.system.clone(), lessons)?,
+            prompt: Prompt::new(model, specs, options.system.clone(), lessons, (options.clock)().date())?,
             session: model.session()?,
-            sampler: Sampler::new(options.temperature, options.seed)?,
+            sampler: Sampler::new(&options.sampling, model.tokenizer().vocab_size())?,
             model: model.clone(),
             tools,
             options,
@@ -187,6 +207,16 @@ impl Agent {
     /// The sequence as the model has it.
     pub fn tokens(&self) -> &[u32] {
         self.session.tokens()
+    }
+
+    /// Gives it another cache of the same model, and returns the one that it had.
+    pub fn swap_session(&mut self, session: Session) -> Session {
+        std::mem::replace(&mut self.session, session)
+    }
+
+    /// The tokens that the next reply would follow, before any call or any dropping of turns.
+    pub fn prompt(&self) -> Result<Vec<u32>> {
+        Ok(self.prompt.render(&self.messages, self.first_visible)?.tokens)
     }
 
     /// The messages from the last question on.

@@ -22,10 +22,10 @@ impl Turn<'_> {
         let (limit, reserve, agent) = (self.agent.model.context(), self.reserve(), &mut *self.agent);
         let render = |first| agent.prompt.render(&agent.messages, first);
         let whole = render(agent.first_visible)?;
-        if whole.tokens.len() + reserve <= limit {
+        if whole.tokens.len() + reserve <= limit || whole.tokens.len() < limit && !agent.options.drops_turns {
             return Ok(whole);
         }
-        let starts_turn = |index: &usize| agent.messages[*index].question().is_some();
+        let starts_turn = |index: &usize| agent.options.drops_turns && agent.messages[*index].question().is_some();
         let starts: Vec<_> = (agent.first_visible + 1..agent.messages.len()).filter(starts_turn).collect();
         // All that is kept must be read again, so a generous cut spares the next turns the same.
         let too_long = |first: &usize| {

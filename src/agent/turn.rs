@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use super::grounding::{Grounding, not_found};
+use super::grounding::Grounding;
 use super::{Agent, Answer, Event, Finish, Notice};
-use crate::chat::{Calling, Decoded, Decoder, Piece};
+use crate::chat::{Calling, Decoded, Decoder, End, Opening, Piece, Rendered};
 use crate::decode::Drafter;
-use crate::message::{Kind, Message, Reply, ToolChoice, ToolOutput};
-use crate::{Error, Result, prose};
+use crate::language::{Labels, Language};
+use crate::message::{Call, Kind, Message, Reply, ToolChoice, ToolOutput};
+use crate::{Error, Result};
 
 /// One question being answered.
 pub(super) struct Turn<'a> {
@@ -26,46 +27,26 @@ pub(super) struct Turn<'a> {
 }
 
 pub(super) fn run(agent: &mut Agent, watch: &mut dyn FnMut(Event)) -> Result<Answer> {
-    let (answer, start) = (Answer::default(), Instant::now());
-    let mut turn = Turn {
-        agent,
-        answer,
-        watch,
-        tools_stopped: false,
-        is_settled: false,
-        demanded: None,
-        is_unclaimed: false,
-        start,
-    };
-    turn.agent.session.take_work();
+    let mut turn = Turn::new(agent, watch);
     turn.date_question()?;
     turn.anticipate()?;
+    turn.settle_if_the_language_is_unknown();
     while !turn.is_settled {
-        let Decoded { reply, cut, length } = turn.reply()?;
+        let mut reply = turn.reply()?;
         if turn.is_settled {
             break;
         }
+        turn.hand_over(&mut reply);
         let calls = reply.calls.clone();
         turn.agent.messages.push(Message::Assistant(reply));
-        if cut {
-            turn.notify(Notice::ReplyCut { tokens: length });
-            turn.answer.finish = Finish::Length;
-            break;
-        }
-        if calls.is_empty() {
-            break;
-        }
-        if !turn.agent.options.run_tools {
-            (turn.answer.pending, turn.answer.finish) = (calls, Finish::ToolCalls);
+        if calls.is_empty() || turn.answer.finish != Finish::Stop {
             break;
         }
         turn.run_calls(&calls, Instant::now())?;
         turn.settle_if_nothing_is_found();
     }
     turn.cite();
-    turn.count_work();
-    turn.answer.timings.total_s = turn.start.elapsed().as_secs_f64();
-    Ok(turn.answer)
+    Ok(turn.finish())
 }
 
 /// Adds to the answer. The texts of different replies are set apart as paragraphs.
@@ -75,14 +56,49 @@ fn say(answer: &mut Answer, watch: &mut dyn FnMut(Event), text: &str, begins_rep
     watch(Event::Text(text));
 }
 
-impl Turn<'_> {
+impl<'a> Turn<'a> {
+    pub fn new(agent: &'a mut Agent, watch: &'a mut dyn FnMut(Event)) -> Self {
+        agent.session.take_work();
+        let (answer, start) = (Answer::default(), Instant::now());
+        Self {
+            agent,
+            answer,
+            watch,
+            tools_stopped: false,
+            is_settled: false,
+            demanded: None,
+            is_unclaimed: false,
+            start,
+        }
+    }
+
+    pub fn finish(mut self) -> Answer {
+        self.count_work();
+        self.answer.timings.total_s = self.start.elapsed().as_secs_f64();
+        self.answer
+    }
+
+    /// Calls that the caller runs end the turn. ruki's own beside them go; the model can make those again.
+    fn hand_over(&mut self, reply: &mut Reply) {
+        let is_declared = |call: &Call| self.agent.tools.get(&call.name).is_some_and(|tool| tool.is_declared);
+        if reply.calls.iter().any(is_declared) {
+            reply.tokens.take_if(|_| !reply.calls.iter().all(is_declared));
+            reply.calls.retain(is_declared);
+            (self.answer.pending, self.answer.finish) = (reply.calls.clone(), Finish::ToolCalls);
+        }
+    }
+
+    fn labels(&self) -> &'static Labels {
+        Language::of(self.question()).labels()
+    }
+
     pub fn notify(&mut self, notice: Notice) {
         self.answer.notices.push(notice.clone());
         (self.watch)(Event::Notice(notice));
     }
 
     fn question(&self) -> &str {
-        self.agent.current()[0].question().unwrap_or_default()
+        self.agent.current().first().and_then(Message::question).unwrap_or_default()
     }
 
     fn outputs(&self) -> impl Iterator<Item = &ToolOutput> {
@@ -111,8 +127,26 @@ impl Turn<'_> {
 
     pub fn settle_if_nothing_is_found(&mut self) {
         if self.may_alter() && self.outputs().all(|output| output.kind == Kind::NotFound) {
-            self.settle(not_found(self.question()));
+            self.settle(self.labels().not_found);
         }
+    }
+
+    /// What a model would write in a language that it lacks is worse than the bare results.
+    fn settle_if_the_language_is_unknown(&mut self) {
+        let Agent { model, options, .. } = &*self.agent;
+        let is_unknown = model.knows_only_english() && Language::of(self.question()) != Language::English;
+        if self.is_settled || !is_unknown || !options.as_ruki || options.answer_schema.is_some() {
+            return;
+        }
+        let found: Vec<_> =
+            self.outputs().filter(|output| !output.error && output.kind != Kind::NotFound).cloned().collect();
+        let mut text = self.labels().other_model.to_owned();
+        if !found.is_empty() {
+            text = found.iter().fold(text + " " + self.labels().hits, |text, output| text + "\n\n" + &output.text);
+        }
+        self.settle(&text);
+        self.answer.found = !found.is_empty();
+        self.answer.sources = found.into_iter().flat_map(|output| output.sources).collect();
     }
 
     /// Says what the model's answer rests on.
@@ -125,24 +159,17 @@ impl Turn<'_> {
         if !self.answer.found {
             return;
         }
+        let grounding = Grounding::new(&self.agent.messages);
         // "Yes, I can multiply those" is no answer.
-        let calculated =
-            self.outputs().filter(|output| output.kind == Kind::Calculation).last().map(|output| output.text.clone());
-        if let Some(result) = calculated.filter(|_| {
-            self.may_alter()
-                && self.agent.options.anticipates()
-                && !Grounding::new(&self.agent.messages).gives_a_figure(&self.answer.text)
-        }) {
-            say(&mut self.answer, self.watch, &result, true);
+        let calculated = self.outputs().filter(|output| output.kind == Kind::Calculation).last().cloned();
+        let may_add = self.may_alter() && self.agent.options.anticipates();
+        if let Some(result) = calculated.filter(|_| may_add && !grounding.gives_a_figure(&self.answer.text)) {
+            say(&mut self.answer, self.watch, &result.text, true);
         }
-        let (grounding, text) = (Grounding::new(&self.agent.messages), self.answer.text.clone());
+        let text = self.answer.text.clone();
         (self.answer.unsupported, self.answer.sources) = (grounding.unsupported(&text), grounding.sources(&text));
         if let Some(other) = grounding.dissent(&text).filter(|_| self.may_alter()) {
-            let lead = if prose::is_russian(self.question()) {
-                "В другом источнике иначе"
-            } else {
-                "Another source differs"
-            };
+            let lead = self.labels().differs;
             say(&mut self.answer, self.watch, &format!("{lead}: {}", other.quote), true);
             self.answer.sources.push(other);
         }
@@ -158,10 +185,10 @@ impl Turn<'_> {
 
     /// The date goes with the first question of each day, so that earlier tokens never change.
     fn date_question(&mut self) -> Result<()> {
-        let today = (self.agent.options.clock)().date();
+        let today = Some((self.agent.options.clock)().date()).filter(|_| self.agent.options.as_ruki);
         let known = self.agent.messages.iter().rev().find_map(Message::date);
         match self.agent.messages.last_mut() {
-            Some(Message::User { date, .. }) if known != Some(today) => *date = Some(today),
+            Some(Message::User { date, .. }) if known != today => *date = today,
             Some(Message::User { .. } | Message::Results { .. }) => {}
             _ => return Err(Error::Input("the conversation must end in a question or in tool results".into())),
         }
@@ -169,16 +196,19 @@ impl Turn<'_> {
     }
 
     /// Gives the session whatever the conversation has that it lacks.
-    fn splice(&mut self) -> Result<()> {
-        let prompt = self.fitting_prompt()?;
+    pub fn splice(&mut self, prompt: &Rendered) -> Result<()> {
         // The results of an anticipated call arrive with the question.
         let results = self.outputs().filter(|_| self.answer.usage.prompt_tokens == 0 && !self.answer.calls.is_empty());
         let spliced = results.map(|output| self.agent.prompt.count(&output.text)).sum::<Result<usize>>()?;
         let Agent { session, model, options, .. } = &mut *self.agent;
-        let known = session.tokens().iter().zip(&prompt.tokens).take_while(|(old, new)| old == new).count();
-        let cached = match session.tokens() {
-            [] => session.begin(&prompt.tokens[..prompt.prefix], model.prefixes(), &options.cancel)?,
-            _ => session.cached().min(known).min(prompt.tokens.len().saturating_sub(1)),
+        let known = session.shares(&prompt.tokens);
+        session.rewind(known);
+        let cached = if known < prompt.prefix && (known == 0 || options.saves_prefix) {
+            session.rewind(0);
+            let store = model.prefixes().filter(|_| options.saves_prefix);
+            session.begin(&prompt.tokens[..prompt.prefix], store, &options.cancel)?
+        } else {
+            session.cached().min(prompt.tokens.len().saturating_sub(1))
         };
         session.sync(&prompt.tokens);
         let (new, usage) = (&prompt.tokens[known..], &mut self.answer.usage);
@@ -196,9 +226,14 @@ impl Turn<'_> {
         Ok(())
     }
 
-    fn reply(&mut self) -> Result<Decoded> {
-        let began = Instant::now();
-        self.splice()?;
+    fn reply(&mut self) -> Result<Reply> {
+        let (began, prompt) = (Instant::now(), self.fitting_prompt()?);
+        self.splice(&prompt)?;
+        self.decode(if self.agent.prompt.opens_thinking() { Opening::Thinking } else { Opening::Text }, began)
+    }
+
+    /// Has the model go on from what the session holds.
+    pub fn decode(&mut self, opening: Opening, began: Instant) -> Result<Reply> {
         let (has_results, first_id) = (self.agent.current().len() > 1, self.calls_made());
         let messages = &self.agent.messages;
         let extracts =
@@ -238,26 +273,30 @@ impl Turn<'_> {
             sampler: &mut agent.sampler,
             calling: Calling { grammars: &mut agent.grammars, choice, is_unlikely, first_id },
             max_tokens: agent.options.max_tokens,
+            stops: &agent.options.stops,
+            opening,
             drafter: agent.options.drafts.then_some(Drafter { copying: has_results }),
             shuns_lead: agent.prompt.lessons.reading,
             review: grounding.as_mut().map(|grounding| grounding as _),
             cancel: &agent.options.cancel,
             send: &mut send,
         };
-        let decoded = decoder.run()?;
-        let written =
-            agent.model.tokenizer().decode(&agent.session.tokens()[agent.session.tokens().len() - decoded.length..]);
-        answer.usage.completion_tokens += decoded.length;
+        let Decoded { reply, length, end } = decoder.run()?;
+        let written = agent.model.tokenizer().decode(&agent.session.tokens()[agent.session.tokens().len() - length..]);
+        answer.usage.completion_tokens += length;
         let passes = self.count_work();
-        (self.watch)(Event::Replied {
-            written,
-            tokens: decoded.length,
-            passes,
-            seconds: began.elapsed().as_secs_f64(),
-        });
+        (self.watch)(Event::Replied { written, tokens: length, passes, seconds: began.elapsed().as_secs_f64() });
         if grounding.is_some_and(|grounding| grounding.has_withdrawn) {
-            self.settle(not_found(self.question()));
+            self.settle(self.labels().not_found);
         }
-        Ok(decoded)
+        match end {
+            End::Whole => {}
+            End::Stopped(stop) => self.answer.stop = Some(stop),
+            End::Cut => {
+                self.notify(Notice::ReplyCut { tokens: length });
+                self.answer.finish = Finish::Length;
+            }
+        }
+        Ok(reply)
     }
 }

@@ -34,8 +34,20 @@ pub(super) fn whole_characters(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.len() - if unfinished { tail.len() } else { 0 }]
 }
 
+/// What a reply begins in.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Opening {
+    #[default]
+    Text,
+    /// The prompt has opened the thinking tags.
+    Thinking,
+    /// It continues a raw prompt: tags mean nothing, and whitespace is kept.
+    Raw,
+}
+
 #[derive(Default)]
 pub(super) struct Gate {
+    opening: Opening,
     bytes: Vec<u8>,
     /// Where each token starts in `bytes`.
     starts: Vec<usize>,
@@ -57,6 +69,10 @@ pub(super) struct Opened {
 }
 
 impl Gate {
+    pub fn new(opening: Opening) -> Self {
+        Self { opening, bytes: if opening == Opening::Thinking { THINK.into() } else { Vec::new() }, ..Self::default() }
+    }
+
     pub fn push(&mut self, token: &[u8]) {
         self.starts.push(self.bytes.len());
         self.bytes.extend(token);
@@ -81,7 +97,7 @@ impl Gate {
     }
 
     fn is_outside_prose(&self, offset: usize) -> bool {
-        let before = &self.bytes[..offset];
+        let before = self.bytes[..offset].strip_suffix(END_THINK).map_or(&self.bytes[..offset], |_| &[]);
         let starts_line = before.iter().rfind(|&&byte| byte != b' ').is_none_or(|&byte| byte == b'\n');
         starts_line && before.windows(3).filter(|window| window == b"```").count() % 2 == 0
     }
@@ -91,7 +107,7 @@ impl Gate {
         while self.clear < self.bytes.len() {
             let (at, rest) = (self.clear, &self.bytes[self.clear..]);
             let tag = match self.thought.end {
-                0 if self.bytes[..at].trim_ascii_start().is_empty() => Some(THINK),
+                0 if self.opening != Opening::Raw && self.bytes[..at].trim_ascii_start().is_empty() => Some(THINK),
                 usize::MAX => Some(END_THINK),
                 _ => None,
             };
@@ -145,10 +161,12 @@ impl Gate {
         let parts = [(start..thought_end.min(end), &mut self.thinking), (text_start..end, &mut self.text)];
         for (range, out) in parts {
             let (from, known) = (range.start.max(self.passed), out.len());
-            let new = whole_characters(self.bytes.get(from..range.end).unwrap_or_default()).trim_ascii_end();
+            let (new, trims) =
+                (whole_characters(self.bytes.get(from..range.end).unwrap_or_default()), self.opening != Opening::Raw);
+            let new = if trims { new.trim_ascii_end() } else { new };
             if !new.is_empty() {
                 self.passed = from + new.len();
-                out.push_str(&String::from_utf8_lossy(if known == 0 { new.trim_ascii_start() } else { new }));
+                out.push_str(&String::from_utf8_lossy(if trims && known == 0 { new.trim_ascii_start() } else { new }));
             }
         }
     }

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::array_dialect::ArrayDialect;
-use super::dialect::Dialect;
+use super::dialect::{Dialect, Syntax};
 use super::template::Template;
-use crate::decode::{Cached, Grammars, PrefixStore, Script, Session};
+use crate::decode::{Cached, Grammars, PrefixStore, Script, Sequence, Session};
 use crate::kernels::{Backend, Cpu};
 use crate::model::random::CHATML;
 use crate::model::{Config, Transformer};
@@ -35,6 +34,8 @@ pub struct ModelOptions {
     pub threads: Option<usize>,
     /// The most tokens in a conversation. By default 8,192, or as many as the model knows.
     pub context: Option<usize>,
+    /// The format of calls. By default, the one that the model's template has.
+    pub dialect: Option<Dialect>,
     /// Where to keep packed weights and prefixes. Without it nothing is written, and each load packs anew.
     pub cache: Option<PathBuf>,
     pub progress: Progress,
@@ -66,6 +67,9 @@ struct Parts {
     engine: Engine,
     tokenizer: Arc<Tokenizer>,
     template: Template,
+    /// The call format that the template has.
+    own_dialect: Dialect,
+    knows_only_english: bool,
     grammars: OnceLock<Grammars>,
     prefixes: Option<PrefixStore>,
 }
@@ -75,6 +79,7 @@ struct Parts {
 pub struct Model {
     parts: Arc<Parts>,
     context: usize,
+    dialect: Dialect,
 }
 
 impl Model {
@@ -95,24 +100,48 @@ impl Model {
         let source = file.optional("tokenizer.chat_template", Gguf::text)?;
         let source = source.ok_or_else(|| file.error("it has no chat template; use an instruction-tuned model"))?;
         let template = Template::new(source, &tokenizer)?;
-        let identity = (file.path().canonicalize().ok(), file.stamp(), backend.name());
+        // A file does not say which languages its model knows, but only SmolLM and SmolLM2 have this tokenizer.
+        let knows_only_english = file.optional("tokenizer.ggml.pre", Gguf::text)? == Some("smollm");
+        let identity = (file.path().canonicalize().ok(), file.stamps(), backend.name());
         let prefixes = options.cache.as_ref().map(|cache| PrefixStore::new(cache, identity));
         let weights = Transformer::load(&file, backend, options.cache.as_deref(), &options.progress)?;
-        let engine = Engine::Weights(Arc::new(weights));
-        Ok(Self {
-            parts: Arc::new(Parts { engine, tokenizer, template, grammars: OnceLock::new(), prefixes }),
-            context,
-        })
+        let (engine, own_dialect, grammars) =
+            (Engine::Weights(Arc::new(weights)), Dialect::of_template(source), OnceLock::new());
+        let parts = Parts { engine, tokenizer, template, own_dialect, knows_only_english, grammars, prefixes };
+        Ok(Self { parts: Arc::new(parts), context, dialect: options.dialect.unwrap_or(own_dialect) })
     }
 
-    /// A model for tests, which follows `script`.
+    /// A model for tests, which follows `script`. Panics if that has been given a faulty template.
     pub fn scripted(script: Script) -> Self {
-        let tokenizer = Arc::new(script.tokenizer());
-        let template = Template::new(CHATML, &tokenizer).expect("ruki's own template is valid");
+        let (tokenizer, source) = (Arc::new(script.tokenizer()), script.template.as_deref());
+        let template = Template::new(source.unwrap_or(CHATML), &tokenizer).expect("the script's template is valid");
+        let (own_dialect, grammars) = (source.map_or(Dialect::Array, Dialect::of_template), OnceLock::new());
+        let engine = Engine::Script(script);
         let parts =
-            Parts { engine: Engine::Script(script), tokenizer, template, grammars: OnceLock::new(), prefixes: None };
+            Parts { engine, tokenizer, template, own_dialect, knows_only_english: false, grammars, prefixes: None };
         // Its tokens are bytes, about four to a real one.
-        Self { parts: Arc::new(parts), context: 4 * DEFAULT_CONTEXT }
+        Self { parts: Arc::new(parts), context: 4 * DEFAULT_CONTEXT, dialect: own_dialect }
+    }
+
+    /// The same model, made to write its calls in another format.
+    pub fn with_dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    pub(crate) fn knows_only_english(&self) -> bool {
+        self.parts.knows_only_english
+    }
+
+    /// The most memory that the cache of a conversation of `tokens` takes.
+    pub fn cache_bytes(&self, tokens: usize) -> usize {
+        match &self.parts.engine {
+            Engine::Weights(weights) => weights.config().cache_bytes(tokens),
+            Engine::Script(_) => tokens * size_of::<u32>(),
+        }
     }
 
     /// The same model with a context of at most `tokens`.
@@ -138,11 +167,26 @@ impl Model {
 
     /// An empty sequence, for working with tokens directly.
     pub fn session(&self) -> Result<Session> {
-        let sequence = match &self.parts.engine {
+        Ok(Session::new(self.sequence()?, self.context))
+    }
+
+    pub(crate) fn sequence(&self) -> Result<Box<dyn Sequence>> {
+        Ok(match &self.parts.engine {
             Engine::Weights(weights) => Box::new(Cached { cache: weights.new_cache()?, weights: Arc::clone(weights) }),
-            Engine::Script(script) => script.sequence(Arc::clone(&self.parts.tokenizer), super::reading::LEAD),
-        };
-        Ok(Session::new(sequence, self.context))
+            Engine::Script(script) => {
+                let headers = [false, true].map(|thinking| self.raw_prompt(self.template().header(thinking)));
+                script.sequence(
+                    Arc::clone(&self.parts.tokenizer),
+                    headers.into_iter().collect::<Result<_>>()?,
+                    super::reading::LEAD,
+                )
+            }
+        })
+    }
+
+    /// The tokens of a prompt that goes through no template. The markers in it count.
+    pub fn raw_prompt(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.template().encode_raw(text)?.tokens)
     }
 
     pub(crate) fn prefixes(&self) -> Option<&PrefixStore> {
@@ -153,8 +197,13 @@ impl Model {
         &self.parts.template
     }
 
-    pub(super) fn dialect(&self) -> &'static dyn Dialect {
-        &ArrayDialect
+    pub(super) fn syntax(&self) -> &'static dyn Syntax {
+        self.dialect.syntax()
+    }
+
+    /// Whether its template presents the tools and their results. If not, ruki's own wording does.
+    pub(super) fn knows_tools(&self) -> bool {
+        self.parts.template.lists_tools && self.dialect == self.parts.own_dialect && self.dialect != Dialect::General
     }
 
     pub(super) fn grammars(&self) -> &Grammars {

@@ -1,18 +1,24 @@
 //! Turns a list of messages into a model's tokens.
 
-use super::template::{Part, Rendered, Turn};
+use jiff::civil::Date;
+
+use super::template::{Part, Rendered, Setting, Turn};
+use super::wording::{self, Teacher};
 use super::{Model, reading};
 use crate::Result;
-use crate::message::{Kind, Message, Reply, ToolOutput, ToolSpec};
+use crate::message::{Call, Kind, Message, Reply, ToolOutput, ToolSpec};
 
 /// What a prompt has to teach the model.
 #[derive(Clone, Copy)]
 pub(crate) struct Lessons {
+    /// The model is told that it is ruki, and how to answer from results.
+    pub as_ruki: bool,
     /// The model chooses among the tools. If not, ruki does, and their names suffice.
     pub choosing: bool,
     /// Excerpts are read as [`reading`] has it.
     pub reading: bool,
     pub examples: bool,
+    pub thinking: bool,
 }
 
 /// All of a prompt that is not the conversation.
@@ -22,13 +28,27 @@ pub(crate) struct Prompt {
     /// The user's own instructions. They stand after the prefix, so they are never saved.
     system: Option<String>,
     pub lessons: Lessons,
+    /// For a template that prints the date, in a conversation that has none.
+    created: Date,
+}
+
+fn today(date: Date) -> String {
+    format!("Today is {}.", date.strftime("%A, %-d %B %Y"))
 }
 
 impl Prompt {
-    pub fn new(model: &Model, tools: Vec<ToolSpec>, system: Option<String>, lessons: Lessons) -> Result<Self> {
-        let mut prompt = Self { model: model.clone(), tools, system, lessons };
+    pub fn new(
+        model: &Model,
+        tools: Vec<ToolSpec>,
+        system: Option<String>,
+        lessons: Lessons,
+        created: Date,
+    ) -> Result<Self> {
+        // A model that was trained on tool results reads them best in the form that it knows.
+        let lessons = Lessons { reading: lessons.reading && !model.knows_tools(), ..lessons };
+        let mut prompt = Self { model: model.clone(), tools, system, lessons, created };
         // A small context is better spent on the conversation.
-        if prompt.render(&[], 0)?.prefix > model.context() / 2 {
+        if lessons.as_ruki && prompt.render(&[], 0)?.prefix > model.context() / 2 {
             prompt.lessons = Lessons { reading: false, examples: false, ..lessons };
         }
         Ok(prompt)
@@ -36,7 +56,7 @@ impl Prompt {
 
     /// How many tokens `text` takes as content.
     pub fn count(&self, text: &str) -> Result<usize> {
-        Ok(self.model.tokenizer().encode(&self.model.dialect().escape(text))?.len())
+        Ok(self.model.tokenizer().encode(&super::dialect::escape_tags(text))?.len())
     }
 
     /// Whether the reply to `outputs` is asked for as [`reading`] has it.
@@ -44,57 +64,102 @@ impl Prompt {
         self.lessons.reading && reading::applies(question, outputs)
     }
 
-    fn frame(&self, question: &str, outputs: &[ToolOutput]) -> Turn<'static> {
-        let dialect = self.model.dialect();
-        if !self.extracts_from(question, outputs) {
-            return dialect.frame_results(question, outputs);
+    /// Whether the template opens the thinking tags for the model.
+    pub fn opens_thinking(&self) -> bool {
+        self.model.template().header(self.lessons.thinking).trim_end().ends_with("<think>")
+    }
+
+    /// `None` where the template presents tools itself.
+    fn teacher(&self) -> Option<Teacher<'_>> {
+        let (template, syntax) = (self.model.template(), self.model.syntax());
+        (!self.model.knows_tools()).then_some(Teacher { template, syntax, lessons: self.lessons })
+    }
+
+    fn results(&self, question: &str, outputs: &[ToolOutput]) -> Vec<Turn<'static>> {
+        if self.extracts_from(question, outputs) {
+            let passages = outputs.iter().filter(|output| output.kind == Kind::Excerpts);
+            let passages = Vec::from_iter(passages.map(|output| output.text.as_str())).join("\n\n");
+            return vec![Turn::new("user", reading::frame(&passages, question) + &wording::in_its_language(question))];
         }
-        let passages = outputs.iter().filter(|output| output.kind == Kind::Excerpts).map(|output| output.text.as_str());
-        Turn::new("user", dialect.escape(&reading::frame(&Vec::from_iter(passages).join("\n\n"), question)))
+        if let Some(teacher) = self.teacher() {
+            return vec![Turn::new("user", teacher.frame(question, outputs))];
+        }
+        let turn = |output: &ToolOutput| {
+            Turn::new("tool", format!("{}{}", if output.error { "Error: " } else { "" }, output.with_total()))
+        };
+        let mut turns: Vec<_> = outputs.iter().map(turn).collect();
+        if let Some(last) = turns.last_mut().filter(|_| self.lessons.as_ruki) {
+            last.parts.push(Part::Text(wording::after_results(question)));
+        }
+        turns
+    }
+
+    fn reply<'a>(&self, Reply { text, calls, tokens, .. }: &'a Reply) -> Turn<'a> {
+        let template = self.model.template();
+        let escaped = |call: &Call| Call {
+            name: template.escape(&call.name),
+            arguments: template.escape_json(&call.arguments),
+            id: String::new(),
+        };
+        let part = match tokens {
+            Some(tokens) => Part::Sampled(tokens),
+            None if calls.is_empty() => Part::Text(text.clone()),
+            // Several templates drop calls that are given apart, or refuse more than one.
+            None => Part::Marked(
+                self.model.syntax().write(&template.escape(text), &Vec::from_iter(calls.iter().map(escaped))),
+            ),
+        };
+        Turn { role: "assistant", parts: vec![part] }
+    }
+
+    /// The turns before the conversation, and what goes before its first question.
+    fn opening(&self, day: Option<Date>) -> (Vec<Turn<'static>>, Vec<Part<'static>>) {
+        let mut turns = match self.teacher().filter(|_| !self.tools.is_empty()) {
+            Some(teacher) => teacher.preamble(&self.tools),
+            None if self.lessons.as_ruki => vec![wording::listed_preamble(!self.tools.is_empty())],
+            None => Vec::new(),
+        };
+        let notes: Vec<_> = day.map(today).into_iter().chain(self.system.clone()).collect();
+        let boundary = self.lessons.as_ruki.then_some(Part::Boundary).into_iter();
+        match &mut turns[..] {
+            [] => turns.extend((!notes.is_empty()).then(|| Turn::new("system", notes.join("\n\n")))),
+            // A template may list the tools after the system's text, and they belong in the prefix.
+            [system] if self.system.is_some() || !self.model.knows_tools() => {
+                system.parts.extend(boundary.chain(notes.iter().map(|note| Part::Text(format!("\n\n{note}")))));
+            }
+            // A second system turn would make a model forget the first.
+            _ => return (turns, boundary.chain(notes.iter().map(|note| Part::Text(format!("{note}\n\n")))).collect()),
+        }
+        (turns, Vec::new())
     }
 
     /// The prompt for the messages from `first` on.
     pub fn render(&self, messages: &[Message], first: usize) -> Result<Rendered> {
-        let dialect = self.model.dialect();
-        let mut turns: Vec<Turn> = dialect.preamble(&self.tools, self.lessons);
-        let day = |date: &jiff::civil::Date| format!("Today is {}.", date.strftime("%A, %-d %B %Y"));
-        let first_day = messages.iter().take(first + 1).rev().find_map(Message::date).as_ref().map(day);
-        let notes: Vec<_> = first_day.into_iter().chain(self.system.iter().map(|text| dialect.escape(text))).collect();
-        // What goes before the next question. A second system turn would make a model forget the first.
-        let mut before = vec![Part::Boundary];
-        if let [system] = &mut turns[..] {
-            system.parts.extend(before.drain(..).chain(notes.iter().map(|note| Part::Text(format!("\n\n{note}")))));
-        } else {
-            before.extend(notes.iter().map(|note| Part::Text(format!("{note}\n\n"))));
-        }
-        let (mut question, messages) = ("", &messages[first..]);
-        let is_anticipated =
-            |index: usize| matches!(messages.get(index), Some(Message::Assistant(reply)) if reply.anticipated);
+        let day = messages.iter().take(first + 1).rev().find_map(Message::date);
+        let ((mut turns, mut before), mut question, messages) = (self.opening(day), "", &messages[first..]);
+        // Where ruki frames results, those of a call that it made itself come with the question, which is so read once.
+        let is_hidden = |index: usize| {
+            !self.model.knows_tools()
+                && matches!(messages.get(index), Some(Message::Assistant(reply)) if reply.anticipated)
+        };
         for (index, message) in messages.iter().enumerate() {
-            let mut turn = match message {
+            let mut new = match message {
                 Message::User { text, date } => {
                     question = text;
-                    before.extend(date.filter(|_| index > 0).map(|date| Part::Text(day(&date) + "\n\n")));
-                    // The results of a call that ruki made itself come with the question, which is so read once.
-                    if is_anticipated(index + 1) {
-                        continue;
-                    }
-                    Turn::new("user", dialect.escape(text))
+                    before.extend(date.filter(|_| index > 0).map(|date| Part::Text(today(date) + "\n\n")));
+                    Vec::from_iter((!is_hidden(index + 1)).then(|| Turn::new("user", text)))
                 }
-                Message::Assistant(_) if is_anticipated(index) => continue,
-                Message::Assistant(Reply { tokens: Some(tokens), .. }) => {
-                    Turn { role: "assistant", parts: vec![Part::Sampled(tokens)] }
-                }
-                Message::Assistant(Reply { text, calls, .. }) => {
-                    let calls = if calls.is_empty() { String::new() } else { dialect.write_calls(calls) };
-                    Turn::new("assistant", dialect.escape(text) + &calls)
-                }
-                Message::Results { outputs } => self.frame(question, outputs),
+                Message::Assistant(reply) => Vec::from_iter((!is_hidden(index)).then(|| self.reply(reply))),
+                Message::Results { outputs } => self.results(question, outputs),
             };
-            turn.parts.splice(..0, before.drain(..));
-            turns.push(turn);
+            if let Some(turn) = new.first_mut() {
+                turn.parts.splice(..0, before.drain(..));
+            }
+            turns.extend(new);
         }
-        turns.extend((!before.is_empty()).then_some(Turn { role: "user", parts: before }));
-        self.model.template().render(&turns)
+        turns.extend(messages.is_empty().then_some(Turn { role: "user", parts: before }));
+        let tools = if self.model.knows_tools() { &self.tools[..] } else { &[] };
+        let setting = Setting { tools, thinking: self.lessons.thinking, day: day.unwrap_or(self.created) };
+        self.model.template().render(&turns, setting)
     }
 }

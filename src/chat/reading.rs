@@ -2,7 +2,7 @@
 //! sentence. A small model finds the words more surely than it writes the sentence.
 
 use super::template::Turn;
-use crate::message::{Kind, ToolOutput};
+use crate::message::{ToolOutput, is_look_up};
 use crate::prose;
 
 /// ruki writes this much of the reply itself.
@@ -37,10 +37,8 @@ const EXAMPLES: [[&str; 4]; 4] = [
 /// Whether the results of a reply are read in this way. No span answers yes or no.
 pub(crate) fn applies(question: &str, outputs: &[ToolOutput]) -> bool {
     let opens_yes_or_no =
-        |(_, first): (_, String)| "is are was were do does did has have had will".split(' ').any(|verb| verb == first);
-    !prose::words(question).next().is_some_and(opens_yes_or_no)
-        && outputs.iter().any(|output| output.kind == Kind::Excerpts)
-        && outputs.iter().all(|output| matches!(output.kind, Kind::Excerpts | Kind::NotFound))
+        |(_, first): (_, String)| prose::is_among("is are was were do does did has have had will", &first);
+    !prose::words(question).next().is_some_and(opens_yes_or_no) && is_look_up(outputs)
 }
 
 pub(super) fn frame(passage: &str, question: &str) -> String {

@@ -1,8 +1,7 @@
 //! Decodes one reply. Text runs free; from the moment a call opens, a grammar chooses with the model.
 
-use super::dialect::CallGrammars;
-use super::gate::{Gate, Opened, whole_characters};
-use super::{Model, json};
+use super::gate::{Gate, Opened, Opening, whole_characters};
+use super::{CallGrammars, Model, json};
 use crate::decode::{Constraint, Drafter, Sampler, Session};
 use crate::message::{Call, Reply, ToolChoice};
 use crate::{Cancel, Result};
@@ -58,8 +57,16 @@ pub(crate) struct Decoded {
     pub reply: Reply,
     /// How many tokens were written.
     pub length: usize,
+    pub end: End,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum End {
+    Whole,
     /// The tokens ran out before the reply ended. Its calls are dropped.
-    pub cut: bool,
+    Cut,
+    /// Its text came to this stop string, and ends before it.
+    Stopped(String),
 }
 
 /// The part of a reply that is under a grammar.
@@ -71,6 +78,8 @@ struct Bound {
     token: usize,
     /// For each call, how many bytes of its arguments have been sent on.
     sent: Vec<usize>,
+    /// How many of its bytes have gone to the gate, as an answer in a schema.
+    said: usize,
 }
 
 pub(crate) struct Decoder<'a> {
@@ -79,6 +88,8 @@ pub(crate) struct Decoder<'a> {
     pub sampler: &'a mut Sampler,
     pub calling: Calling<'a>,
     pub max_tokens: usize,
+    pub stops: &'a [String],
+    pub opening: Opening,
     /// `None` checks no drafts.
     pub drafter: Option<Drafter>,
     /// The prompt's examples begin with a lead, which the model must not copy unasked.
@@ -102,6 +113,7 @@ struct State {
     shown: [usize; 2],
     rewrites: usize,
     is_concluded: bool,
+    stop: Option<String>,
 }
 
 impl Decoder<'_> {
@@ -109,17 +121,25 @@ impl Decoder<'_> {
         let first = self.session.tokens().len();
         let lead = self.review.as_ref().and_then(|review| review.lead()).unwrap_or_default();
         self.model.tokenizer().encode(lead)?.into_iter().for_each(|token| self.session.append(token));
-        let mut state = State { first, start: self.session.tokens().len(), ..State::default() };
-        if self.calling.grammars.binds_at_once(self.calling.choice) {
+        let binds_at_once = self.calling.grammars.binds_at_once(self.calling.choice);
+        if binds_at_once && self.opening == Opening::Thinking {
+            self.model
+                .tokenizer()
+                .encode_reply("\n</think>\n\n")?
+                .into_iter()
+                .for_each(|token| self.session.append(token));
+            self.opening = Opening::Text;
+        }
+        let start = self.session.tokens().len();
+        let mut state = State { first, start, gate: Gate::new(self.opening), ..State::default() };
+        if binds_at_once {
             self.bind(&mut state, Opened { text: Vec::new(), token: 0 })?;
         }
         // Undone tokens count too, or a model that only wants to call would never stop.
         let mut allowance = self.max_tokens;
         let cut = loop {
             // A model may open a list of calls and leave it empty. Then it has to answer in words.
-            let is_empty = |bound: &mut Bound| {
-                bound.sent.is_empty() && !bound.is_answer(self.calling.grammars, self.calling.choice)
-            };
+            let is_empty = |bound: &mut Bound| bound.sent.is_empty() && bound.said == 0;
             if let Some(bound) = state.bound.take_if(|bound| bound.constraint.is_finished() && is_empty(bound)) {
                 self.undo(&mut state, bound.token);
             }
@@ -135,23 +155,30 @@ impl Decoder<'_> {
                 let token = self.sample(&mut state)?;
                 let bytes = self.model.tokenizer().bytes(token);
                 let is_figure = bytes.first().is_some_and(u8::is_ascii_digit);
-                if is_figure
-                    && state.bound.as_ref().is_some_and(|bound| json::overflows(&[&bound.text, bytes].concat()))
-                {
+                if is_figure && state.bound.as_ref().is_some_and(|bound| self.overflows(bound, bytes)) {
                     state.banned.push((self.session.tokens().len(), token));
                     continue;
                 }
                 tokens.push(token);
             }
-            if !self.model.tokenizer().is_text(tokens[0]) {
+            if !self.model.tokenizer().is_in_reply(tokens[0]) {
                 break false;
             }
             for &token in tokens.iter().take(room) {
+                if state.is_concluded {
+                    break;
+                }
                 self.accept(&mut state, token)?;
                 allowance -= 1;
             }
         };
         self.finish(state, cut)
+    }
+
+    fn overflows(&self, bound: &Bound, next: &[u8]) -> bool {
+        let bytes = [&bound.text, next].concat();
+        let text = String::from_utf8_lossy(&bytes);
+        json::overflows(self.calling.grammars.parse(&text).last().map_or(&bytes[..], |call| call.arguments.as_bytes()))
     }
 
     fn sample(&mut self, state: &mut State) -> Result<u32> {
@@ -166,11 +193,10 @@ impl Decoder<'_> {
             guess
         };
         let leaning = self.review.as_deref().filter(|review| review.lead().is_some());
-        let written = leaning
-            .map(|_| self.session.tokens()[state.start..].iter().flat_map(|&token| tokenizer.bytes(token)).copied());
-        let written: Vec<_> = written.into_iter().flatten().collect();
+        let reply = self.session.tokens()[state.start..].to_vec();
         let logits = self.session.logits(draft, self.cancel)?;
         if let Some(review) = leaning {
+            let written: Vec<_> = reply.iter().flat_map(|&token| tokenizer.bytes(token)).copied().collect();
             let mut sorted = logits.to_vec();
             let least = *sorted.select_nth_unstable_by(CANDIDATES, |a, b| b.total_cmp(a)).1;
             for (token, logit) in (0..).zip(&mut *logits) {
@@ -186,16 +212,13 @@ impl Decoder<'_> {
                 .for_each(|&token| logits[token as usize] -= UNASKED_LEAD);
         }
         if place == state.start && self.calling.is_unlikely {
-            let openers = self.calling.grammars.openers.iter().filter(|opener| !opener.bare);
-            let firsts = openers.filter_map(|opener| tokenizer.encode(&opener.canonical).ok()?.first().copied());
-            std::collections::BTreeSet::from_iter(firsts)
-                .into_iter()
-                .for_each(|token| logits[token as usize] -= UNLIKELY_CALL);
+            let opening = tokenizer.encode_reply(self.model.syntax().opening())?;
+            opening.iter().take(1).for_each(|&token| logits[token as usize] -= UNLIKELY_CALL);
         }
         for (_, token) in state.banned.iter().filter(|(at, _)| *at == place) {
             logits[*token as usize] = f32::NEG_INFINITY;
         }
-        self.sampler.sample(logits, constraint)
+        self.sampler.sample(logits, &reply, constraint)
     }
 
     fn accept(&mut self, state: &mut State, token: u32) -> Result<()> {
@@ -204,7 +227,7 @@ impl Decoder<'_> {
         if let Some(bound) = &mut state.bound {
             bound.constraint.advance(&[token])?;
             bound.text.extend(bytes);
-            self.send_bound(state, bytes);
+            self.send_bound(state);
             return Ok(());
         }
         state.gate.push(bytes);
@@ -219,8 +242,23 @@ impl Decoder<'_> {
         Ok(())
     }
 
+    /// Ends the text at a stop string. Returns how much of the text can be no part of one.
+    fn stop(&self, state: &mut State) -> usize {
+        let (text, said) = (&mut state.gate.text, state.shown[1]);
+        let rest = text.get(said..).unwrap_or_default();
+        if let Some((at, stop)) = self.stops.iter().filter_map(|stop| Some((rest.find(stop)?, stop))).min() {
+            text.truncate(said + at);
+            (state.stop, state.is_concluded) = (Some(stop.clone()), true);
+            return usize::MAX;
+        }
+        let may_begin = |(at, _): &(usize, char)| self.stops.iter().any(|stop| stop.starts_with(&rest[*at..]));
+        rest.char_indices().find(may_begin).filter(|_| !state.is_concluded).map_or(usize::MAX, |(at, _)| said + at)
+    }
+
     /// Sends on the reasoning, and the text up to `end`.
-    fn show(&mut self, State { gate, shown: [thought, said], .. }: &mut State, end: usize) {
+    fn show(&mut self, state: &mut State, end: usize) {
+        let end = end.min(self.stop(state));
+        let State { gate, shown: [thought, said], .. } = state;
         if *thought < gate.thinking.len() {
             (self.send)(Piece::Thinking(&gate.thinking[std::mem::replace(thought, gate.thinking.len())..]));
         }
@@ -228,6 +266,13 @@ impl Decoder<'_> {
             *said += text.len();
             (self.send)(Piece::Text(text));
         }
+    }
+
+    /// No more text will come, so what only looked like the start of a stop string goes too.
+    fn show_rest(&mut self, state: &mut State) {
+        self.stop(state);
+        self.stops = &[];
+        self.show(state, usize::MAX);
     }
 
     fn show_reviewed(&mut self, state: &mut State, has_ended: bool) -> Result<()> {
@@ -255,7 +300,7 @@ impl Decoder<'_> {
         let tail = tokenizer.encode(&(String::from_utf8_lossy(lead) + text))?;
         self.session.rewind(state.start + token);
         tail.into_iter().for_each(|token| self.session.append(token));
-        (state.gate, state.rewrites) = (Gate::default(), state.rewrites + 1);
+        (state.gate, state.rewrites) = (Gate::new(self.opening), state.rewrites + 1);
         self.session.tokens()[state.start..].iter().for_each(|&token| state.gate.push(tokenizer.bytes(token)));
         state.gate.scan(&[]);
         state.gate.release_all();
@@ -266,8 +311,8 @@ impl Decoder<'_> {
     fn bind(&mut self, state: &mut State, Opened { mut text, token }: Opened) -> Result<()> {
         let mut constraint = self.calling.grammars.constraint(self.calling.choice)?;
         text.truncate(constraint.advance(&self.model.tokenizer().encode_bytes(&text))?);
-        state.bound = Some(Bound { constraint, text, token, sent: Vec::new() });
-        self.send_bound(state, &[]);
+        state.bound = Some(Bound { constraint, text, token, sent: Vec::new(), said: 0 });
+        self.send_bound(state);
         Ok(())
     }
 
@@ -283,20 +328,20 @@ impl Decoder<'_> {
         format!("call_{}", self.calling.first_id + index)
     }
 
-    fn send_bound(&mut self, state: &mut State, new: &[u8]) {
-        let Some(bound) = &state.bound else { return };
-        if bound.is_answer(self.calling.grammars, self.calling.choice) {
-            state.gate.push(new);
+    fn send_bound(&mut self, state: &mut State) {
+        let Some(bound) = &mut state.bound else { return };
+        if self.calling.grammars.is_answer(&bound.text, self.calling.choice) {
+            state.gate.push(&bound.text[std::mem::replace(&mut bound.said, bound.text.len())..]);
             state.gate.release_all();
             return self.show(state, usize::MAX);
         }
         let text = String::from_utf8_lossy(whole_characters(&bound.text)).into_owned();
-        let calls = self.model.dialect().parse(&text);
-        if !calls.is_empty() {
+        let calls = self.calling.grammars.parse(&text);
+        if !calls.is_empty() && bound.sent.is_empty() {
             state.gate.release_before_opener();
-            self.show(state, usize::MAX);
+            self.show_rest(state);
         }
-        let Some(bound) = &mut state.bound else { return };
+        let Some(bound) = state.bound.as_mut().filter(|_| state.stop.is_none()) else { return };
         for (index, call) in calls.into_iter().enumerate() {
             if index == bound.sent.len() {
                 let id = self.id(index);
@@ -311,31 +356,31 @@ impl Decoder<'_> {
     }
 
     fn finish(mut self, mut state: State, cut: bool) -> Result<Decoded> {
-        let bound = state.bound.take().filter(|bound| !bound.is_answer(self.calling.grammars, self.calling.choice));
+        let bound = state.bound.take().filter(|bound| bound.said == 0 && state.stop.is_none());
         if bound.is_some() {
             state.gate.release_before_opener();
-            self.show(&mut state, usize::MAX);
         } else if !state.is_concluded {
             state.gate.release_all();
             self.show_reviewed(&mut state, true)?;
         }
+        self.show_rest(&mut state);
         let (written, gate) = (&self.session.tokens()[state.first..], state.gate);
-        let (mut calls, mut tokens) = (Vec::new(), Some(written.to_vec()));
+        let (mut calls, mut tokens) = (Vec::new(), state.stop.is_none().then(|| written.to_vec()));
         match bound {
             None => {}
             Some(bound) => {
                 let text = String::from_utf8_lossy(&bound.text);
                 // Half a call must not stay in the history, for the model to imitate.
                 tokens.take_if(|_| cut);
-                for (index, call) in self.model.dialect().parse(&text).into_iter().enumerate().filter(|_| !cut) {
+                for (index, call) in self.calling.grammars.parse(&text).into_iter().enumerate().filter(|_| !cut) {
                     // As a string, arguments that would not arrive exactly fail the check before the tool runs.
-                    let exact = Call::parse(self.id(index), call.name, call.arguments)
+                    let exact = Call::parse(self.id(index), call.name, &call.arguments)
                         .ok()
-                        .filter(|_| !json::loses_digits(call.arguments));
+                        .filter(|_| !json::loses_digits(&call.arguments));
                     calls.push(exact.unwrap_or_else(|| Call {
                         id: self.id(index),
                         name: call.name.into(),
-                        arguments: call.arguments.into(),
+                        arguments: call.arguments.as_ref().into(),
                     }));
                 }
             }
@@ -343,16 +388,7 @@ impl Decoder<'_> {
         Ok(Decoded {
             reply: Reply { thinking: gate.thinking, text: gate.text, calls, anticipated: false, tokens },
             length: written.len(),
-            cut,
+            end: state.stop.map_or(if cut { End::Cut } else { End::Whole }, End::Stopped),
         })
-    }
-}
-
-impl Bound {
-    /// Whether this is an answer in a schema, and not calls.
-    fn is_answer(&self, grammars: &CallGrammars, choice: &ToolChoice) -> bool {
-        let opens_call =
-            |first| grammars.openers.iter().any(|opener| !opener.bare && opener.canonical.as_bytes()[0] == first);
-        grammars.binds_at_once(choice) && self.text.first().is_some_and(|&first| !opens_call(first))
     }
 }

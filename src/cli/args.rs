@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::kernels::Cpu;
-use crate::{Device, ModelOptions, Progress, store};
+use crate::{Device, Dialect, ModelOptions, Progress, store};
 
 const EXAMPLES: &str = "Examples:
   ruki ask \"How tall was Nikolai Gumilev?\"
@@ -141,6 +141,9 @@ pub struct AgentArgs {
     /// Show all that the model reads and does, on standard error
     #[arg(long)]
     pub trace: bool,
+    /// Let the model reason first, where it can. The reasoning goes to standard error
+    #[arg(long)]
+    pub think: bool,
     /// Check no guessed tokens: one token a pass
     #[arg(long)]
     pub no_drafts: bool,
@@ -151,7 +154,7 @@ pub struct AgentArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// A catalogue name, a hub repository, a .gguf file or a safetensors folder
+    /// A catalogue name, a hub repository, a .gguf file or a safetensors folder [default: qwen3-4b]
     #[arg(long = "model", value_name = "M")]
     pub name: Option<String>,
     /// [default: the performance cores]
@@ -168,6 +171,9 @@ pub struct ModelArgs {
     /// The CPU kernels
     #[arg(long, value_enum, default_value_t)]
     pub cpu: Cpu,
+    /// The format of tool calls [default: the one in the model's template]
+    #[arg(long, value_enum)]
+    pub dialect: Option<Dialect>,
     /// Never download
     #[arg(long)]
     pub offline: bool,
@@ -186,6 +192,7 @@ impl ModelArgs {
             cpu: self.cpu,
             threads: self.threads.map(usize::from),
             context: self.context.map(usize::from),
+            dialect: self.dialect,
             cache: store::cache_folder(),
             progress: progress.clone(),
         }

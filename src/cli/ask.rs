@@ -1,17 +1,36 @@
 //! `ruki ask`, and the setting up that it shares with `ruki chat`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
 
-use super::args::AgentArgs;
+use super::args::{AgentArgs, ModelArgs};
 use super::terminal::{is_interactive, print_json, tell, tell_line};
 use super::view::View;
 use crate::app::App;
+use crate::hub::catalogue;
 use crate::message::Call;
 use crate::tools::Toolbox;
-use crate::{Agent, Answer, Error, Model, Options, Result};
+use crate::{Agent, Answer, Error, Model, Options, Result, Sampling};
+
+/// The file of the model that is named, configured or the default, downloaded if need be.
+pub fn model_file(app: &App, args: &ModelArgs) -> Result<PathBuf> {
+    let name = match args.name.as_ref().or(app.config.model.as_ref()) {
+        Some(name) => name,
+        None => {
+            let (chosen, default) = (&app.hub(true, 1)?.default_model().name, &catalogue()[0].name);
+            if chosen != default {
+                tell_line(format!(
+                    "note: using {chosen}, which is on disk; `ruki pull {default}` gets the default model"
+                ));
+            }
+            chosen
+        }
+    };
+    app.model_file(name, args.offline, &args.options(&app.progress))
+}
 
 /// All that an agent is made from.
 pub struct Setup {
@@ -24,7 +43,7 @@ impl Setup {
     pub fn new(app: &App, args: &AgentArgs) -> Result<Self> {
         let archive = if args.no_tools && args.kb.folders.is_empty() { None } else { app.archive(&args.kb.folders)? };
         let model_options = args.model.options(&app.progress);
-        let path = app.model_file(args.model.name.as_deref(), args.model.offline, &model_options)?;
+        let path = model_file(app, &args.model)?;
         let tools = || {
             let (tools, problems) = app.toolbox(archive.as_ref());
             problems.iter().for_each(|problem| tell_line(format!("warning: {problem}")));
@@ -54,8 +73,12 @@ impl Setup {
             max_tokens: args.model.max_tokens.into(),
             max_rounds: app.config.max_rounds.unwrap_or(defaults.max_rounds),
             max_result_tokens: app.config.max_result_tokens.unwrap_or(defaults.max_result_tokens),
-            temperature: args.model.temperature,
-            seed: args.model.seed.unwrap_or_else(rand::random),
+            sampling: Sampling {
+                temperature: args.model.temperature,
+                seed: args.model.seed.unwrap_or_else(rand::random),
+                ..Sampling::default()
+            },
+            thinking: args.think,
             drafts: !args.no_drafts,
             cancel: app.cancel.clone(),
             ..defaults
@@ -105,7 +128,7 @@ pub fn run(app: &App, question: String, args: &AgentArgs, json: bool, start: Ins
     let (load_s, mut view) = (start.elapsed().as_secs_f64(), View::new(!json, args.trace, &app.cancel));
     let answer = answer(&mut agent, question.trim(), &mut view)?;
     if !json {
-        return view.conclude(&answer);
+        return view.conclude(&question, &answer);
     }
     // The command's times count from the start of the process.
     let (mut report, timings) = (json!(answer), answer.timings);

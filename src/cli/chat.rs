@@ -124,7 +124,7 @@ pub fn run(app: &App, args: &AgentArgs, resume: Option<&str>) -> Result<()> {
                 let mut turn = || answer(&mut chat.agent, line.trim(), &mut view);
                 // With no terminal, nobody is there to ask another question after a signal.
                 let answer = if is_interactive() { interrupt::cancelling(&app.cancel, turn) } else { turn() };
-                answer.and_then(|answer| view.conclude(&answer)).and_then(|()| print_line(""))
+                answer.and_then(|answer| view.conclude(&line, &answer)).and_then(|()| print_line(""))
             }
         };
         match outcome {

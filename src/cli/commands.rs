@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use indicatif::DecimalBytes;
 use serde_json::json;
 
 use super::args::{BenchArgs, Kb, ToolsCommand};
@@ -124,7 +123,7 @@ pub fn pull(app: &App, name: &str) -> Result<()> {
     if name.eq_ignore_ascii_case(&embedding_entry().name) {
         return print_line(app.hub(false, 1)?.pull_embedding_model()?.display());
     }
-    let path = app.model_file(Some(name), false, &options)?;
+    let path = app.model_file(name, false, &options)?;
     // Loading proves that it runs, and packs it for the first question.
     Model::load(&path, &options)?;
     print_line(path.display())
@@ -132,6 +131,12 @@ pub fn pull(app: &App, name: &str) -> Result<()> {
 
 pub fn models(app: &App, json: bool) -> Result<()> {
     let (hub, mut listed) = (app.hub(true, 1)?, Vec::new());
+    let show = |[name, size, memory, state, licence, languages, description]: [&str; 7]| {
+        print_line(format!("{name:<14}{size:>7}{memory:>8}  {state:<9}{licence:<17}{languages:<21}{description}"))
+    };
+    if !json {
+        show(["Name", "Size", "Memory", "", "Licence", "Languages", "Model"])?;
+    }
     let chat_models = catalogue().iter().map(|entry| (entry, hub.on_disk(entry)));
     for (entry, path) in chat_models.chain([(embedding_entry(), hub.embedding_model())]) {
         let mut row = json!(entry);
@@ -139,11 +144,9 @@ pub fn models(app: &App, json: bool) -> Result<()> {
             (path.is_some().into(), json!(path.as_ref().map(|path| path.to_string_lossy())));
         listed.push(row);
         if !json {
-            let (size, state) = (DecimalBytes(entry.bytes).to_string(), if path.is_some() { "on disk" } else { "-" });
-            print_line(format!(
-                "{:<14}{size:>10}  {state:<9}{:<12}{:<9}{}",
-                entry.name, entry.licence, entry.languages, entry.description
-            ))?;
+            let [size, memory] = [entry.bytes, entry.memory_bytes].map(|bytes| format!("{:.1} GB", bytes as f64 / 1e9));
+            let state = if path.is_some() { "on disk" } else { "-" };
+            show([&entry.name, &size, &memory, state, &entry.licence, &entry.languages, &entry.description])?;
         }
     }
     if json { print_json(&json!({"models": listed})) } else { Ok(()) }
@@ -153,7 +156,7 @@ pub fn bench(app: &App, args: &BenchArgs) -> Result<()> {
     let text =
         args.perplexity.as_ref().map(|path| std::fs::read_to_string(path).map_err(Error::reading(path))).transpose()?;
     let options = args.model.options(&app.progress);
-    let path = app.model_file(args.model.name.as_deref(), args.model.offline, &options)?;
+    let path = super::ask::model_file(app, &args.model)?;
     let start = Instant::now();
     let model = Model::load(&path, &options)?;
     let load_s = start.elapsed().as_secs_f64();

@@ -11,6 +11,8 @@ use crate::{Error, Progress, Result, Step};
 
 /// Work that is over sooner than this needs no report.
 const QUIET: Duration = Duration::from_millis(400);
+/// Work on this much is announced before it begins, so that a user can refuse a download.
+const LONG_BYTES: u64 = 50_000_000;
 
 /// Spells out control characters, and those that reorder text, in JSON's way.
 pub fn plain(text: &str) -> String {
@@ -60,7 +62,7 @@ pub fn progress() -> Progress {
         let mut current = lock(&current);
         current.take_if(|shown| shown.task != task);
         let shown = current.get_or_insert_with(|| Shown { task: task.into(), since: Instant::now(), bar: None });
-        if shown.bar.is_none() && shown.since.elapsed() > QUIET {
+        if shown.bar.is_none() && (shown.since.elapsed() > QUIET || total > LONG_BYTES) {
             let style =
                 ProgressStyle::with_template("{msg} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left");
             let bar = ProgressBar::new(total).with_style(style.expect("a constant")).with_message(plain(task));

@@ -1,7 +1,8 @@
 //! An agent's events and answer, for a person to read.
 
-use super::terminal::{print, print_line, tell_line};
+use super::terminal::{print, print_line, tell, tell_line};
 use crate::agent::{Answer, Event, Usage};
+use crate::language::Language;
 use crate::{Cancel, Result};
 
 const RESULT_PREVIEW_BYTES: usize = 160;
@@ -12,6 +13,7 @@ pub struct View {
     trace: bool,
     /// The answer's last line has not been ended.
     mid_line: bool,
+    is_thinking: bool,
     /// The first failure to write, which also stops the reply.
     pub written: Result<()>,
     cancel: Cancel,
@@ -19,7 +21,7 @@ pub struct View {
 
 impl View {
     pub fn new(streams: bool, trace: bool, cancel: &Cancel) -> Self {
-        Self { streams, trace, mid_line: false, written: Ok(()), cancel: cancel.clone() }
+        Self { streams, trace, mid_line: false, is_thinking: false, written: Ok(()), cancel: cancel.clone() }
     }
 
     fn write(&mut self, text: &str) {
@@ -40,7 +42,11 @@ impl View {
     }
 
     pub fn show(&mut self, event: Event) {
+        if std::mem::replace(&mut self.is_thinking, matches!(event, Event::Thinking(_))) && !self.is_thinking {
+            tell("\n\n");
+        }
         match event {
+            Event::Thinking(text) => tell(&text),
             Event::Text(text) if self.streams => {
                 self.write(&text);
                 self.mid_line = true;
@@ -73,15 +79,16 @@ impl View {
     }
 
     /// What the answer rests on.
-    pub fn conclude(&self, answer: &Answer) -> Result<()> {
+    pub fn conclude(&self, question: &str, answer: &Answer) -> Result<()> {
+        let labels = Language::of(question).labels();
         for source in &answer.sources {
-            print_line(format!("Source: {source}: {}", source.quote.trim().replace('\n', " ")))?;
+            print_line(format!("{}: {source}: {}", labels.source, source.quote.trim().replace('\n', " ")))?;
         }
         if !answer.unsupported.is_empty() {
-            print_line(format!("In no source: {}", answer.unsupported.join("; ")))?;
+            print_line(format!("{}: {}", labels.unsupported, answer.unsupported.join("; ")))?;
         }
         if answer.from_memory {
-            print_line("(From the model's memory, not checked against any source.)")?;
+            print_line(format!("({})", labels.from_memory))?;
         }
         if self.trace {
             let Usage {

@@ -31,7 +31,7 @@ impl TokenizerEnv for Vocabulary {
         let mut tokens = Vec::new();
         for chunk in bytes.utf8_chunks() {
             let by_byte = |_| self.tokenizer.encode_bytes(chunk.valid().as_bytes());
-            tokens.extend(self.tokenizer.encode(chunk.valid()).unwrap_or_else(by_byte));
+            tokens.extend(self.tokenizer.encode_reply(chunk.valid()).unwrap_or_else(by_byte));
             tokens.extend(self.tokenizer.encode_bytes(chunk.invalid()));
         }
         tokens
@@ -48,11 +48,12 @@ fn failed(error: impl std::fmt::Display) -> Error {
 impl Grammars {
     pub fn new(tokenizer: &Arc<Tokenizer>) -> Self {
         let word = |id| match tokenizer.bytes(id) {
-            bytes if tokenizer.is_text(id) || bytes.is_empty() => bytes.to_vec(),
+            bytes if tokenizer.is_in_reply(id) || bytes.is_empty() => bytes.to_vec(),
             marker => [&[TokTrie::SPECIAL_TOKEN_MARKER], marker].concat(),
         };
         let words: Vec<_> = (0..tokenizer.vocab_size() as u32).map(word).collect();
         let trie = TokTrie::from(&TokRxInfo::new(words.len() as u32, tokenizer.eos), &words);
+        let trie = trie.with_eos_tokens(tokenizer.stops());
         let vocabulary: TokEnv = Arc::new(Vocabulary { tokenizer: Arc::clone(tokenizer), trie });
         // Slices make masks faster and start-up slower, and the sampler seldom needs a mask.
         let factory = ParserFactory::new(&vocabulary, InferenceCapabilities::default(), &[]);
@@ -78,39 +79,50 @@ impl Grammars {
         let mut whole = TopLevelGrammar::from_lark(lark);
         whole.grammars.extend(parts);
         let matcher = Matcher::new(Ok(self.0.create_parser(whole).map_err(|error| failed(error.root_cause()))?));
-        matcher.get_error().map_or(Ok(Constraint(matcher)), |error| Err(failed(error)))
+        matcher.get_error().map_or(Ok(Constraint(vec![matcher])), |error| Err(failed(error)))
     }
 }
 
-/// A place in a grammar.
-pub(crate) struct Constraint(Matcher);
+/// A place in a grammar, or in each of several that the text so far fits.
+pub(crate) struct Constraint(Vec<Matcher>);
 
 impl Clone for Constraint {
     fn clone(&self) -> Self {
-        Self(self.0.deep_clone())
+        Self(self.0.iter().map(Matcher::deep_clone).collect())
     }
 }
 
 impl Constraint {
+    /// One grammar could not offer both where they begin alike, since its lexer never goes back.
+    pub fn or(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
     /// How many of `tokens` may come next.
     pub fn allows(&mut self, tokens: &[u32]) -> Result<usize> {
-        self.0.validate_tokens(tokens).map_err(failed)
+        self.0.iter_mut().try_fold(0, |most, matcher| Ok(matcher.validate_tokens(tokens).map_err(failed)?.max(most)))
     }
 
     /// Takes as many of `tokens` as may come next, and returns their number.
     pub fn advance(&mut self, tokens: &[u32]) -> Result<usize> {
-        self.0.try_consume_tokens(tokens).map_err(failed)
+        let taken = self.0.iter_mut().map(|matcher| matcher.try_consume_tokens(tokens).map_err(failed));
+        let taken = taken.collect::<Result<Vec<_>>>()?;
+        let (most, mut each) = (taken.iter().copied().max().unwrap_or(0), taken.into_iter());
+        self.0.retain(|_| each.next() == Some(most));
+        Ok(most)
     }
 
     /// The tokens that must come next.
     pub fn forced(&mut self) -> Vec<u32> {
-        self.0.compute_ff_tokens()
+        if let [only] = &mut self.0[..] { only.compute_ff_tokens() } else { Vec::new() }
     }
 
     pub fn mask(&mut self, logits: &mut [f32]) -> Result<()> {
-        let allowed = self.0.compute_mask().map_err(failed)?;
+        let masks =
+            self.0.iter_mut().map(|matcher| matcher.compute_mask().map_err(failed)).collect::<Result<Vec<_>>>()?;
         for (token, logit) in logits.iter_mut().enumerate() {
-            if token >= allowed.len() || !allowed.is_allowed(token as u32) {
+            if !masks.iter().any(|allowed| token < allowed.len() && allowed.is_allowed(token as u32)) {
                 *logit = f32::NEG_INFINITY;
             }
         }
@@ -119,11 +131,11 @@ impl Constraint {
 
     /// Whether nothing more can follow.
     pub fn is_finished(&self) -> bool {
-        self.0.is_stopped()
+        self.0.iter().any(Matcher::is_stopped)
     }
 
     /// What the grammar leaves unenforced.
     pub fn warnings(&mut self) -> Vec<String> {
-        self.0.grammar_warnings()
+        self.0.iter_mut().flat_map(Matcher::grammar_warnings).collect()
     }
 }

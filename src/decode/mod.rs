@@ -15,7 +15,8 @@ pub(crate) use drafts::Drafter;
 pub(crate) use grammar::{Constraint, Grammar, Grammars};
 pub(crate) use prefix_store::PrefixStore;
 pub(crate) use sampler::Sampler;
-pub(crate) use schema::SchemaRules;
+pub use sampler::Sampling;
+pub(crate) use schema::{Members, SchemaRules};
 pub use script::Script;
 pub use session::{Session, Work};
 
@@ -25,11 +26,16 @@ use crate::{Cancel, Result};
 /// All that decoding needs of a model: one sequence of tokens and what has been computed for it.
 pub trait Sequence: Send {
     /// Appends `tokens`, and returns the logits that follow each of the last `wanted`. After an
-    /// error the sequence is as it was.
+    /// error the sequence is as after a rewind to where it was.
     fn forward(&mut self, tokens: &[u32], wanted: usize, cancel: &Cancel) -> Result<Vec<Vec<f32>>>;
 
     /// Forgets the tokens from `position` on, or from an earlier one. Returns the position reached.
     fn rewind(&mut self, position: usize) -> usize;
+
+    /// See [`KvCache::fork`].
+    fn fork(&self, _position: usize) -> Option<Box<dyn Sequence>> {
+        None
+    }
 
     /// See [`KvCache::memory`].
     fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
@@ -55,6 +61,10 @@ impl Sequence for Cached {
 
     fn rewind(&mut self, position: usize) -> usize {
         self.cache.rewind(position)
+    }
+
+    fn fork(&self, position: usize) -> Option<Box<dyn Sequence>> {
+        Some(Box::new(Self { weights: Arc::clone(&self.weights), cache: self.cache.fork(position) }))
     }
 
     fn memory(&mut self) -> Option<Vec<&mut [u8]>> {

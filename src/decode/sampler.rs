@@ -1,24 +1,64 @@
 //! Chooses a token from logits, under a grammar if there is one.
 
-use candle_core::{Device, Tensor};
-use candle_transformers::generation::LogitsProcessor;
+use std::collections::HashMap;
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 
 use super::Constraint;
 use crate::{Error, Result};
 
-pub(crate) struct Sampler(LogitsProcessor);
+/// A token this many nats behind the likeliest is never drawn, so only a few need sorting.
+const NEGLIGIBLE: f32 = 16.0;
+
+/// How tokens are drawn. The default always takes the likeliest.
+#[derive(Clone, Debug, Default)]
+pub struct Sampling {
+    pub temperature: f64,
+    /// Draws only from the likeliest tokens that together have this probability.
+    pub top_p: Option<f64>,
+    /// Draws only from so many of the likeliest.
+    pub top_k: Option<usize>,
+    /// Taken off a token's logit once the reply has it, and for each time that it does.
+    pub presence_penalty: f32,
+    pub frequency_penalty: f32,
+    /// Added to these tokens' logits.
+    pub biases: Vec<(u32, f32)>,
+    pub seed: u64,
+}
+
+pub(crate) struct Sampler {
+    settings: Sampling,
+    random: StdRng,
+}
 
 impl Sampler {
-    pub fn new(temperature: f64, seed: u64) -> Result<Self> {
+    pub fn new(settings: &Sampling, vocab: usize) -> Result<Self> {
+        let Sampling { temperature, top_p, .. } = *settings;
         if !(temperature.is_finite() && temperature >= 0.0) {
             return Err(Error::Input(format!("the temperature must be 0 or more, not {temperature}")));
         }
-        Ok(Self(LogitsProcessor::new(seed, Some(temperature), None)))
+        if let Some(top_p) = top_p.filter(|top_p| !(0.0..=1.0).contains(top_p)) {
+            return Err(Error::Input(format!("top_p must be from 0 to 1, not {top_p}")));
+        }
+        if let Some((token, _)) = settings.biases.iter().find(|(token, _)| *token as usize >= vocab) {
+            return Err(Error::Input(format!("there is no token {token} to bias; the model has {vocab}")));
+        }
+        Ok(Self { settings: settings.clone(), random: StdRng::seed_from_u64(settings.seed) })
     }
 
+    /// The token to follow `written`, which is the reply so far.
+    ///
     /// Checking one token is far cheaper than a mask, so the mask is made only after a refusal.
-    /// Drawing again from the masked logits gives exactly the masked distribution.
-    pub fn sample(&mut self, logits: &mut [f32], constraint: Option<&mut Constraint>) -> Result<u32> {
+    /// Drawing again from the masked logits gives the masked distribution.
+    pub fn sample(&mut self, logits: &mut [f32], written: &[u32], constraint: Option<&mut Constraint>) -> Result<u32> {
+        let Sampling { presence_penalty, frequency_penalty, ref biases, .. } = self.settings;
+        let mut counts = HashMap::<u32, f32>::new();
+        if presence_penalty != 0.0 || frequency_penalty != 0.0 {
+            written.iter().for_each(|token| *counts.entry(*token).or_default() += 1.0);
+        }
+        let penalties = counts.into_iter().map(|(token, count)| (token, -presence_penalty - count * frequency_penalty));
+        penalties.chain(biases.iter().copied()).for_each(|(token, bias)| logits[token as usize] += bias);
         let token = self.draw(logits)?;
         let Some(constraint) = constraint else { return Ok(token) };
         if constraint.allows(&[token])? == 1 {
@@ -29,10 +69,51 @@ impl Sampler {
     }
 
     fn draw(&mut self, logits: &[f32]) -> Result<u32> {
-        let token = self.0.sample(&Tensor::new(logits, &Device::Cpu)?)?;
-        if logits[token as usize].is_finite() {
-            return Ok(token);
+        let (highest, temperature) =
+            (logits.iter().copied().fold(f32::NAN, f32::max), self.settings.temperature as f32);
+        if !highest.is_finite() {
+            return Err(Error::Input("the model gave no usable logits; its file may be damaged".into()));
         }
-        Err(Error::Input("the model gave no usable logits; its file may be damaged".into()))
+        let mut likely = (0..).zip(logits).filter(|(_, logit)| **logit >= highest - NEGLIGIBLE * temperature);
+        if temperature == 0.0 {
+            return Ok(likely.next().map_or(0, |(token, _)| token));
+        }
+        let mut weights: Vec<_> =
+            likely.map(|(token, logit)| (token, ((logit - highest) / temperature).exp())).collect();
+        if self.settings.top_k.is_some() || self.settings.top_p.is_some() {
+            weights.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        }
+        weights.truncate(self.settings.top_k.filter(|count| *count > 0).unwrap_or(usize::MAX));
+        let mut total = 0.0;
+        let running = Vec::from_iter(weights.iter().map(|(_, weight)| {
+            total += f64::from(*weight);
+            total
+        }));
+        let last = running.partition_point(|sum| *sum < total * self.settings.top_p.unwrap_or(1.0));
+        let drawn = self.random.random_range(0.0..running[last]);
+        Ok(weights[running.partition_point(|sum| *sum <= drawn)].0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_setting_shapes_the_distribution() {
+        let tenths = |settings: Sampling| {
+            let (mut sampler, mut counts) = (Sampler::new(&settings, 4).unwrap(), [0; 4]);
+            for _ in 0..5000 {
+                counts[sampler.sample(&mut [0.1f32, 0.5, 0.3, 0.1].map(f32::ln), &[1, 1], None).unwrap() as usize] += 1;
+            }
+            counts.map(|count| (count + 250) / 500)
+        };
+        let warm = || Sampling { temperature: 1.0, ..Sampling::default() };
+        assert_eq!(tenths(warm()), [1, 5, 3, 1]);
+        assert_eq!(tenths(Sampling { top_p: Some(0.7), ..warm() }), [0, 6, 4, 0]);
+        assert_eq!(tenths(Sampling { top_k: Some(1), ..warm() }), [0, 10, 0, 0]);
+        assert_eq!(tenths(Sampling { frequency_penalty: 0.3, ..Sampling::default() }), [0, 0, 10, 0]);
+        assert_eq!(tenths(Sampling { presence_penalty: 0.3, ..Sampling::default() }), [0, 10, 0, 0]);
+        assert_eq!(tenths(Sampling { biases: vec![(3, 2.0)], ..Sampling::default() }), [0, 0, 0, 10]);
     }
 }

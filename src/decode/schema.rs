@@ -5,6 +5,7 @@
 //! it. So the outermost object gets rules of our own, which take its properties in any order.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
@@ -38,7 +39,21 @@ pub(crate) struct SchemaRules {
     pub(super) parts: Vec<(String, Value)>,
     /// What the grammar cannot enforce, in llguidance's words.
     pub unenforced: Vec<String>,
+    pub schema: Arc<Value>,
 }
+
+/// How the properties of an object are spelled, in Lark.
+pub(crate) struct Members<'a> {
+    /// What stands before the first, between two, and after the last.
+    pub punctuation: [&'a str; 3],
+    /// One of them, from its name, its schema and the rule for its value as JSON.
+    pub spell: &'a dyn Fn(&str, &Value, &str) -> String,
+}
+
+const JSON_MEMBERS: Members = Members {
+    punctuation: [r#""{""#, r#"", ""#, r#""}""#],
+    spell: &|name, _, value| format!("{} {value}", json!(format!("{}: ", json!(name)))),
+};
 
 impl SchemaRules {
     /// Compiles `schema` alone, so that one bad schema cannot break a grammar of many. `rule` must
@@ -46,7 +61,13 @@ impl SchemaRules {
     pub fn new(rule: &str, schema: &Value) -> Result<Self> {
         let mut schema = schema.clone();
         close_objects(&mut schema);
-        let unordered = Self::unordered(rule, &schema).and_then(|rules| rules.checked().ok());
+        let schema = Arc::new(schema);
+        let is_plain =
+            schema.as_object().is_some_and(|root| root.keys().all(|key| PLAIN_KEYWORDS.contains(&key.as_str())))
+                && schema["type"] == "object"
+                && schema["additionalProperties"] == false
+                && schema["properties"].as_object().is_some_and(|properties| properties.len() > 1);
+        let unordered = is_plain.then(|| Self::unordered(rule, &schema, &JSON_MEMBERS)?.checked().ok()).flatten();
         unordered.map_or_else(|| Self::ordered(rule, &schema).checked().map_err(|error| locate(&schema, error)), Ok)
     }
 
@@ -56,17 +77,21 @@ impl SchemaRules {
         Ok(self)
     }
 
-    fn ordered(rule: &str, schema: &Value) -> Self {
+    fn ordered(rule: &str, schema: &Arc<Value>) -> Self {
         let parts = vec![(format!("{rule}_all"), with_options(schema, &Map::new()))];
-        Self { rule: rule.into(), lark: format!("{rule}: @{rule}_all"), parts, unenforced: Vec::new() }
+        Self {
+            rule: rule.into(),
+            lark: format!("{rule}: @{rule}_all"),
+            parts,
+            unenforced: Vec::new(),
+            schema: Arc::clone(schema),
+        }
     }
 
-    fn unordered(rule: &str, schema: &Value) -> Option<Self> {
+    /// A rule for the properties that `schema` lists, in any order. `None` if they cannot be taken apart.
+    pub fn unordered(rule: &str, schema: &Arc<Value>, spelling: &Members) -> Option<Self> {
         let (root, properties) = (schema.as_object()?, schema["properties"].as_object()?);
-        let is_plain = root.keys().all(|key| PLAIN_KEYWORDS.contains(&key.as_str()))
-            && schema["type"] == "object"
-            && schema["additionalProperties"] == false;
-        if !is_plain || !(2..=MAX_UNORDERED).contains(&properties.len()) || !refers_only_to_definitions(schema) {
+        if !(1..=MAX_UNORDERED).contains(&properties.len()) || !refers_only_to_definitions(schema) {
             return None;
         }
         let mut required = 0u64;
@@ -75,20 +100,21 @@ impl SchemaRules {
         }
         let (mut lark, mut parts, mut members) = (String::new(), Vec::new(), Vec::new());
         for (bit, (name, property)) in properties.iter().enumerate() {
-            let key = json!(format!("{}: ", json!(name)));
-            writeln!(lark, "{rule}_{bit}: {key} @{rule}_value_{bit}").ok()?;
+            writeln!(lark, "{rule}_{bit}: {}", (spelling.spell)(name, property, &format!("@{rule}_value_{bit}")))
+                .ok()?;
             parts.push((format!("{rule}_value_{bit}"), with_options(property, root)));
             members.push(format!("{rule}_{bit} {rule}_rest::set_bit({bit}) %if bit_clear({bit})"));
         }
         let bits = (0..properties.len()).filter(|bit| required >> bit & 1 == 1).map(|bit| format!("bit_set({bit})"));
         let complete = bits.reduce(|all, bit| format!("and({all}, {bit})"));
-        let empty = if complete.is_none() { r#" | "{}""# } else { "" };
-        let close = complete.map_or(r#""}""#.into(), |complete| format!(r#""}}" %if {complete}"#));
-        writeln!(lark, r#"{rule}: "{{" {rule}_member::0x0{empty}"#).ok()?;
+        let [open, comma, close] = spelling.punctuation;
+        let empty = if complete.is_none() { format!(" | {open} {close}") } else { String::new() };
+        let close = complete.map_or(close.into(), |complete| format!("{close} %if {complete}"));
+        writeln!(lark, "{rule}: {open} {rule}_member::0x0{empty}").ok()?;
         writeln!(lark, "{rule}_member::_: {}", members.join("\n | ")).ok()?;
-        let more = format!(r#"", " {rule}_member::_ %if bit_count_lt(_, {})"#, properties.len());
+        let more = format!("{comma} {rule}_member::_ %if bit_count_lt(_, {})", properties.len());
         writeln!(lark, "{rule}_rest::_: {close}\n | {more}").ok()?;
-        Some(Self { rule: rule.into(), lark, parts, unenforced: Vec::new() })
+        Some(Self { rule: rule.into(), lark, parts, unenforced: Vec::new(), schema: Arc::clone(schema) })
     }
 }
 
@@ -145,7 +171,7 @@ fn close_objects(schema: &mut Value) {
 fn locate(root: &Value, error: Error) -> Error {
     let (Error::Grammar(reason), Some(definitions)) = (&error, root.as_object()) else { return error };
     let fails_alike = |schema: &Value| {
-        let alone = SchemaRules::ordered("part", &with_options(schema, definitions)).checked();
+        let alone = SchemaRules::ordered("part", &with_options(schema, definitions).into()).checked();
         matches!(alone, Err(Error::Grammar(other)) if other == *reason)
     };
     let (mut path, mut schema) = (Vec::new(), root);

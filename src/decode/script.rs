@@ -17,6 +17,8 @@ type Respond = dyn Fn(&str) -> Vec<Vec<u8>> + Send + Sync;
 pub struct Script {
     respond: Arc<Respond>,
     pieces: Vec<Vec<u8>>,
+    pub(crate) template: Option<String>,
+    markers: Vec<String>,
 }
 
 impl Script {
@@ -34,7 +36,12 @@ impl Script {
     /// `respond` is given the whole prompt, and returns the replies it would like, best first.
     pub fn from_fn<R: Into<Vec<u8>>>(respond: impl Fn(&str) -> Vec<R> + Send + Sync + 'static) -> Self {
         let respond = move |prompt: &str| respond(prompt).into_iter().map(Into::into).collect();
-        Self { respond: Arc::new(respond), pieces: Vec::new() }
+        Self {
+            respond: Arc::new(respond),
+            pieces: Vec::new(),
+            template: None,
+            markers: CHATML_MARKERS.map(String::from).into(),
+        }
     }
 
     /// Adds tokens of several bytes, which the model uses wherever they fit its reply.
@@ -43,19 +50,36 @@ impl Script {
         self
     }
 
-    pub(crate) fn tokenizer(&self) -> Tokenizer {
-        Tokenizer::bytewise(&self.pieces, &CHATML_MARKERS)
+    /// Gives it a chat template, and so a call format, other than SmolLM2's. The last of the
+    /// template's `markers` ends a turn.
+    pub fn with_template(self, template: &str, markers: &[&str]) -> Self {
+        Self {
+            template: Some(template.into()),
+            markers: markers.iter().map(|marker| marker.to_string()).collect(),
+            ..self
+        }
     }
 
-    /// A reply goes on from `lead`, where ruki has written that for the model.
-    pub(crate) fn sequence(&self, tokenizer: Arc<Tokenizer>, lead: &'static str) -> Box<dyn Sequence> {
-        Box::new(Scripted { script: self.clone(), tokenizer, lead, tokens: Vec::new(), replies: None })
+    pub(crate) fn tokenizer(&self) -> Tokenizer {
+        Tokenizer::bytewise(&self.pieces, &self.markers)
+    }
+
+    /// A reply follows one of `headers`, and goes on from `lead` where ruki has written that for the model.
+    pub(crate) fn sequence(
+        &self,
+        tokenizer: Arc<Tokenizer>,
+        headers: Vec<Vec<u32>>,
+        lead: &'static str,
+    ) -> Box<dyn Sequence> {
+        Box::new(Scripted { script: self.clone(), tokenizer, headers, lead, tokens: Vec::new(), replies: None })
     }
 }
 
+#[derive(Clone)]
 struct Scripted {
     script: Script,
     tokenizer: Arc<Tokenizer>,
+    headers: Vec<Vec<u32>>,
     lead: &'static str,
     tokens: Vec<u32>,
     /// The last prompt, and the replies to it.
@@ -65,9 +89,9 @@ struct Scripted {
 impl Scripted {
     fn logits(&mut self, len: usize) -> Vec<f32> {
         let (tokenizer, tokens) = (&self.tokenizer, &self.tokens[..len]);
-        let header =
-            tokens.iter().rposition(|&token| !tokenizer.is_text(token)).map_or(0, |at| at + "assistant\n".len() + 1);
-        let (prompt, written) = tokens.split_at(header.min(len));
+        let end = |header: &Vec<u32>| Some(tokens.windows(header.len()).rposition(|run| run == header)? + header.len());
+        // A raw prompt has no header. There the script holds the prompt too.
+        let (prompt, written) = tokens.split_at(self.headers.iter().filter_map(end).max().unwrap_or(0));
         self.replies.take_if(|(known, _)| known != prompt);
         let respond = || (prompt.to_vec(), (self.script.respond)(&tokenizer.decode(prompt)));
         let (_, replies) = self.replies.get_or_insert_with(respond);
@@ -85,7 +109,7 @@ impl Scripted {
                 if if rest.is_empty() {
                     token == tokenizer.eos
                 } else {
-                    tokenizer.is_text(token) && rest.starts_with(bytes)
+                    tokenizer.is_in_reply(token) && rest.starts_with(bytes)
                 } {
                     *logit = 1000.0 * (replies.len() - rank) as f32 + bytes.len() as f32;
                 }
@@ -105,5 +129,11 @@ impl Sequence for Scripted {
     fn rewind(&mut self, position: usize) -> usize {
         self.tokens.truncate(position);
         self.tokens.len()
+    }
+
+    fn fork(&self, position: usize) -> Option<Box<dyn Sequence>> {
+        let mut fork = self.clone();
+        fork.rewind(position);
+        Some(Box::new(fork))
     }
 }

@@ -84,9 +84,22 @@ impl Session {
         }
     }
 
+    /// A second session of the first `len` tokens, which shares what the cache holds of them.
+    pub fn fork(&self, len: usize) -> Option<Self> {
+        let mut fork = Self::new(self.sequence.fork(self.cached.min(len))?, self.limit);
+        fork.tokens = self.tokens[..len.min(self.tokens.len())].to_vec();
+        fork.cached = fork.sequence.rewind(self.cached.min(len));
+        Some(fork)
+    }
+
+    /// How many of `tokens` the sequence begins with.
+    pub fn shares(&self, tokens: &[u32]) -> usize {
+        self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count()
+    }
+
     /// Makes `tokens` the sequence, and keeps what the cache holds of them.
     pub fn sync(&mut self, tokens: &[u32]) {
-        let common = self.tokens.iter().zip(tokens).take_while(|(old, new)| old == new).count();
+        let common = self.shares(tokens);
         self.rewind(common);
         tokens[common..].iter().for_each(|&token| self.append(token));
     }

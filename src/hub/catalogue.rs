@@ -12,6 +12,8 @@ pub struct Entry {
     pub languages: String,
     /// About the size of its GGUF file.
     pub bytes: u64,
+    /// About the memory that it needs with 8,192 tokens in its cache.
+    pub memory_bytes: u64,
     #[serde(skip_serializing)]
     pub(super) gguf: Option<Published>,
     #[serde(skip_serializing)]
@@ -45,7 +47,7 @@ pub fn embedding_entry() -> &'static Entry {
     &FILE.embedding
 }
 
-/// The chat models. The first is the default.
+/// The chat models. The first is the default, and the others stand in for it in their order.
 pub fn catalogue() -> &'static [Entry] {
     &FILE.model
 }

@@ -60,7 +60,11 @@ fn is_refusal(error: &HFError) -> bool {
 }
 
 pub(super) fn refused(file: &str, model: &str) -> Error {
-    Error::Download(format!("the hub does not give {file} of {model}; check the name, or pass a .gguf file to --model"))
+    let others = super::catalogue().iter().map(|entry| entry.name.as_str()).filter(|other| *other != model);
+    Error::Download(format!(
+        "the hub does not give {file} of {model}; give --model a .gguf file, or one of: {}",
+        Vec::from_iter(others).join(", ")
+    ))
 }
 
 impl Repository {
@@ -120,6 +124,7 @@ impl Repository {
         }
         let reporter =
             Reporter { progress: progress.clone(), task: format!("Downloading {}", file.name), total: file.size };
+        progress.report(&reporter.task, 0, file.size);
         let download = self.hub.download_file().filename(&file.name).local_dir(folder).progress(reporter).send();
         let checked = download.map_err(|error| failed(&what, &error)).and_then(|_| {
             match file.fault(&path).map_err(Error::reading(&path))? {

@@ -47,6 +47,13 @@ fn in_shared_cache(repository: &str, files: &[&str]) -> Option<PathBuf> {
     files.iter().all(|file| snapshot.join(file).is_file()).then_some(snapshot)
 }
 
+/// The best GGUF file of a repository that the Hugging Face cache has.
+fn shared_gguf(repository: &str) -> Option<PathBuf> {
+    let folder = in_shared_cache(repository, &[])?;
+    let names = fs::read_dir(&folder).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    Some(folder.join(best_gguf(names.collect())?))
+}
+
 impl Hub {
     fn home(&self, name: &str) -> PathBuf {
         self.cache.join("models").join(name.replace('/', "--") + ".gguf")
@@ -57,6 +64,11 @@ impl Hub {
         let shared =
             |Published { repository, file }: &Published| Some(in_shared_cache(repository, &[file])?.join(file));
         Some(self.home(&entry.name)).filter(|path| path.is_file()).or_else(|| entry.gguf.as_ref().and_then(shared))
+    }
+
+    /// The default model or, if that is not on disk and another is, that one.
+    pub fn default_model(&self) -> &'static Entry {
+        catalogue().iter().find(|entry| self.on_disk(entry).is_some()).unwrap_or(&catalogue()[0])
     }
 
     fn embedding_home(&self) -> PathBuf {
@@ -93,7 +105,7 @@ impl Hub {
             }
             None if path.is_dir() => converted_copy(path, &self.cache, self.threads, &self.progress),
             None if path.exists() => Ok(path.into()),
-            None if is_repository(name) => self.pull(name, None),
+            None if is_repository(name) => shared_gguf(name).map_or_else(|| self.pull(name, None), Ok),
             None => {
                 Err(Error::Input(format!("there is no model {name}: no such file, and `ruki models` does not list it")))
             }
@@ -170,8 +182,12 @@ impl Hub {
 }
 
 fn best_gguf(mut files: Vec<String>) -> Option<String> {
-    files
-        .retain(|file| file.to_lowercase().ends_with(".gguf") && !file.contains(['/', '\\']) && !file.contains("-of-"));
+    files.retain(|file| {
+        file.to_lowercase().ends_with(".gguf")
+            && !file.contains(['/', '\\'])
+            && !file.contains("-of-")
+            && !file.contains("mmproj")
+    });
     let of_type = |wanted| files.iter().find(|file| file.to_lowercase().contains(wanted));
     ["q4_k_m", "q4_k_s", "q5_k_m", "q4_0", "q6_k", "q8_0", "f16"].into_iter().find_map(of_type).cloned()
 }

@@ -3,15 +3,16 @@
 
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use half::f16;
 
-use super::cpu::{CpuKernels, fill_new};
+use super::cpu::{CpuKernels, fill_new, rms_scale};
 use super::isa::vectorized;
 use super::pages::{PAGE_TOKENS, Pages};
 use super::pool::Disjoint;
 use super::simd::Floats;
-use super::{Heads, Positions};
+use super::{Attending, Heads};
 
 /// Query rows (tokens times the heads that share a KV head) in one task.
 const TASK_ROWS: usize = 48;
@@ -33,7 +34,9 @@ thread_local! {
 
 impl CpuKernels {
     /// Rotates the keys in `qkv`, and writes them and the values to the cache.
-    pub fn store(&self, qkv: &[f32], heads: Heads, positions: &Positions, pages: &mut Pages, layer: usize) {
+    pub fn store(&self, qkv: &[f32], attending: Attending, pages: &mut Pages) {
+        let Attending { heads, slot: layer, positions, norms } = attending;
+        let norm = norms.map(|norms| (&norms.key[..], norms.epsilon));
         let range = positions.range();
         for page in range.start / PAGE_TOKENS..range.end.div_ceil(PAGE_TOKENS) {
             let in_page = range.start.max(page * PAGE_TOKENS)..range.end.min((page + 1) * PAGE_TOKENS);
@@ -45,7 +48,7 @@ impl CpuKernels {
                     let (token, slot) = (position - range.start, position % PAGE_TOKENS);
                     let row = &qkv[token * heads.qkv_width()..];
                     let key = &row[(heads.query + head) * heads.size..][..heads.size];
-                    rotate(key, positions.rotation(token), 1.0, &mut floats);
+                    attending.prepare(token, key, norm, 1.0, &mut floats);
                     narrow(s, &floats, &mut halves[..heads.padded_size()]);
                     for (dimension, half) in keys.chunks_exact_mut(PAGE_TOKENS).zip(&halves) {
                         dimension[slot] = *half;
@@ -59,15 +62,9 @@ impl CpuKernels {
     }
 
     /// Attends with the queries of the last `wanted` tokens of `qkv`.
-    pub fn attend(
-        &self,
-        qkv: &[f32],
-        heads: Heads,
-        positions: &Positions,
-        pages: &Pages,
-        layer: usize,
-        wanted: usize,
-    ) -> Vec<f32> {
+    pub fn attend(&self, qkv: &[f32], attending: Attending, pages: &Pages, wanted: usize) -> Vec<f32> {
+        let Attending { heads, slot: layer, positions, norms } = attending;
+        let norm = norms.map(|norms| (&norms.query[..], norms.epsilon));
         let group = heads.query / heads.kv;
         let (skipped, rows) = (positions.range().len() - wanted, wanted * group);
         // With more threads than KV heads, smaller tasks keep them all busy.
@@ -86,8 +83,8 @@ impl CpuKernels {
                         for (row, query) in rows.clone().zip(scratch.queries.chunks_exact_mut(heads.size)) {
                             let token = skipped + row / group;
                             let source = &qkv[token * heads.qkv_width() + offset(row)..][..heads.size];
-                            rotate(source, positions.rotation(token), scale, query);
-                            scratch.softmax.push(Softmax::new(positions.range().start + token + 1));
+                            attending.prepare(token, source, norm, scale, query);
+                            scratch.softmax.push(Softmax::new(positions.visible(token)));
                         }
                         scratch.attend(s, heads, pages, layer, head);
                         let outputs = scratch.outputs.chunks_exact(heads.padded_size());
@@ -108,11 +105,16 @@ impl CpuKernels {
     }
 }
 
-/// Rotates neighbouring pairs by the angles whose cosine and sine are in `rotation`.
-#[inline(always)]
-fn rotate(head: &[f32], rotation: &[[f32; 2]], scale: f32, out: &mut [f32]) {
-    for ((&[x, y], &[cos, sin]), out) in head.as_chunks().0.iter().zip(rotation).zip(out.as_chunks_mut().0) {
-        *out = [(x * cos - y * sin) * scale, (x * sin + y * cos) * scale];
+impl Attending<'_> {
+    /// A head of queries or keys as it enters a score. `norm` is a weight and an epsilon.
+    #[inline(always)]
+    fn prepare(&self, token: usize, head: &[f32], norm: Option<(&[f32], f32)>, scale: f32, out: &mut [f32]) {
+        let Some((weight, epsilon)) = norm else { return self.positions.rotate(token, head, scale, out) };
+        let mut weighted = [0.0; Heads::MAX_SIZE];
+        for ((weighted, value), weight) in weighted.iter_mut().zip(head).zip(weight) {
+            *weighted = value * weight;
+        }
+        self.positions.rotate(token, &weighted[..head.len()], scale * rms_scale(head, epsilon), out);
     }
 }
 
@@ -127,23 +129,26 @@ fn narrow<S: Floats>(s: S, floats: &[f32], halves: &mut [f16]) {
 
 /// One query's softmax over the pages seen so far, in base two.
 struct Softmax {
-    /// How many tokens the query may see.
-    visible: usize,
+    /// The tokens that the query may see.
+    visible: Range<usize>,
     highest: f32,
     /// The sum of the weights, lane by lane.
     totals: [f32; 16],
 }
 
 impl Softmax {
-    fn new(visible: usize) -> Self {
+    fn new(visible: Range<usize>) -> Self {
         Self { visible, highest: f32::MIN, totals: [0.0; 16] }
     }
 
     /// Turns one page's scores into weights, and rescales `output` if the maximum has risen.
     #[inline(always)]
     fn weigh<S: Floats>(&mut self, s: S, page: usize, scores: &mut [f32; PAGE_TOKENS], output: &mut [f32]) {
-        if self.visible < (page + 1) * PAGE_TOKENS {
-            scores[self.visible.saturating_sub(page * PAGE_TOKENS)..].fill(f32::NEG_INFINITY);
+        if self.visible.end < (page + 1) * PAGE_TOKENS {
+            scores[self.visible.end.saturating_sub(page * PAGE_TOKENS)..].fill(f32::NEG_INFINITY);
+        }
+        if self.visible.start > page * PAGE_TOKENS {
+            scores[..PAGE_TOKENS.min(self.visible.start - page * PAGE_TOKENS)].fill(f32::NEG_INFINITY);
         }
         let mut highest = s.load(scores);
         for scores in scores.chunks_exact(S::LANES) {
@@ -177,19 +182,20 @@ impl Scratch {
     #[inline(always)]
     fn attend<S: Floats>(&mut self, s: S, heads: Heads, pages: &Pages, layer: usize, head: usize) {
         let (size, padded) = (heads.size, heads.padded_size());
-        let page_count = self.softmax[self.softmax.len() - 1].visible.div_ceil(PAGE_TOKENS);
-        for page in 0..page_count {
+        let page_count = self.softmax[self.softmax.len() - 1].visible.end.div_ceil(PAGE_TOKENS);
+        let first_page = self.softmax[0].visible.start / PAGE_TOKENS;
+        for page in first_page..page_count {
             let (keys, values) = pages.slab(page, layer, head).split_at(size * PAGE_TOKENS);
             // After its last page a thread usually goes on to the next head.
             let upcoming = if page + 1 < page_count {
                 pages.slab(page + 1, layer, head).as_ptr()
             } else {
-                pages.slab(0, layer, head).as_ptr_range().end
+                pages.slab(first_page, layer, head).as_ptr_range().end
             };
             let groups = self.queries.chunks(S::ROWS * size).zip(self.outputs.chunks_mut(S::ROWS * padded));
             for ((queries, outputs), softmax) in groups.zip(self.softmax.chunks_mut(S::ROWS)) {
                 let rows = softmax.len();
-                let visible = softmax[rows - 1].visible.saturating_sub(page * PAGE_TOKENS).min(PAGE_TOKENS);
+                let visible = softmax[rows - 1].visible.end.saturating_sub(page * PAGE_TOKENS).min(PAGE_TOKENS);
                 if visible == 0 {
                     continue;
                 }

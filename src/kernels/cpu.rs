@@ -33,7 +33,7 @@ impl CpuKernels {
             self.pool.for_each_chunk(out, NORM_ROWS * width, |task, out| {
                 let rows = x[task * NORM_ROWS * width..].chunks_exact(width);
                 vectorized!(self.isa, |_s| for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
-                    let scale = 1.0 / (sum_of_squares(row) / width as f32 + epsilon).sqrt();
+                    let scale = rms_scale(row, epsilon);
                     for ((out, value), weight) in out.iter_mut().zip(row).zip(weight) {
                         out.write(value * scale * weight);
                     }
@@ -45,9 +45,9 @@ impl CpuKernels {
     }
 }
 
-/// Independent partial sums let the compiler vectorize this.
+/// What brings the mean square of `values` to one. Independent partial sums let the compiler vectorize it.
 #[inline(always)]
-fn sum_of_squares(values: &[f32]) -> f32 {
+pub(super) fn rms_scale(values: &[f32], epsilon: f32) -> f32 {
     let mut sums = [0.0; 32];
     let (chunks, rest) = values.as_chunks::<32>();
     for chunk in chunks {
@@ -55,5 +55,6 @@ fn sum_of_squares(values: &[f32]) -> f32 {
             *sum += value * value;
         }
     }
-    sums.iter().sum::<f32>() + rest.iter().map(|value| value * value).sum::<f32>()
+    let total = sums.iter().sum::<f32>() + rest.iter().map(|value| value * value).sum::<f32>();
+    1.0 / (total / values.len() as f32 + epsilon).sqrt()
 }

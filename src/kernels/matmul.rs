@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Zeroable;
 
+use super::Activation;
 use super::activations::{InputBlock, Inputs};
 use super::cpu::{CpuKernels, fill_new};
 use super::isa::{Isa, vectorized};
@@ -61,15 +62,15 @@ impl CpuKernels {
         unsafe { self.for_each_panel(x, matrices[0].shape.columns, width, panels, task) }
     }
 
-    /// `silu(gate x) * (up x)` for each row of `x`.
-    pub fn gated(&self, x: &[f32], gate: &PackedMatrix, up: &PackedMatrix) -> Vec<f32> {
+    /// `activation(gate x) * (up x)` for each row of `x`.
+    pub fn gated(&self, x: &[f32], gate: &PackedMatrix, up: &PackedMatrix, activation: Activation) -> Vec<f32> {
         let width = gate.shape.rows;
         let task = |panel, inputs: Inputs, out: &Disjoint<MaybeUninit<f32>>| {
             let (column, count) = (panel * PANEL_ROWS, PANEL_ROWS.min(width - panel * PANEL_ROWS));
             self.with_products(&[gate, up], panel, inputs, |sums| {
                 let (gates, ups) = sums.split_at_mut(inputs.tokens);
                 vectorized!(self.isa, |s| for (token, (gate, up)) in gates.iter_mut().zip(&*ups).enumerate() {
-                    apply_gate(s, gate, up);
+                    apply_gate(s, gate, up, activation);
                     let start = token * width + column;
                     // SAFETY: these columns belong to this task's panel alone.
                     write_sums(gate, unsafe { out.part(start..start + count) });
@@ -159,10 +160,12 @@ fn write_sums(sums: &PanelSums, out: &mut [MaybeUninit<f32>]) {
 }
 
 #[inline(always)]
-fn apply_gate<S: Floats>(s: S, gates: &mut PanelSums, ups: &PanelSums) {
+fn apply_gate<S: Floats>(s: S, gates: &mut PanelSums, ups: &PanelSums, activation: Activation) {
+    // Both are `x * sigmoid(a x + b x³)`.
+    let (a, b) = if activation == Activation::Gelu { (1.595_769_2, 0.071_354_82) } else { (1.0, 0.0) };
     for (gates, ups) in gates.0.chunks_exact_mut(S::LANES).zip(ups.0.chunks_exact(S::LANES)) {
         let gate = s.load(gates);
-        let decay = s.exp2(s.mul(gate, s.splat(-std::f32::consts::LOG2_E)));
-        s.store(s.div(s.mul(gate, s.load(ups)), s.add(s.splat(1.0), decay)), gates);
+        let opening = s.mul(gate, s.mul_add(s.mul(gate, s.splat(b)), gate, s.splat(a)));
+        s.store(s.times_sigmoid(s.mul(gate, s.load(ups)), opening), gates);
     }
 }

@@ -9,6 +9,7 @@
 mod activations;
 mod attention;
 mod cpu;
+mod delta;
 mod ggml;
 mod isa;
 mod matmul;
@@ -16,6 +17,7 @@ mod ops;
 mod packed;
 mod pages;
 mod pool;
+mod positions;
 mod reference;
 mod scalar;
 mod simd;
@@ -24,12 +26,12 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::ops::Range;
-
+pub use delta::{DeltaShape, DeltaState, DeltaWeights, UNSETTLED_TOKENS};
 pub use isa::Cpu;
 pub use ops::{Backend, KvStore, Linear};
 pub use packed::{LAYOUT_VERSION, PackedMatrix, PackedShape};
 pub use pool::Pool;
+pub use positions::{Pairing, Positions, Sight};
 
 /// The attention heads of a layer. A row of a QKV tensor holds the queries, the keys and the values.
 #[derive(Clone, Copy, Debug)]
@@ -47,26 +49,27 @@ impl Heads {
     }
 }
 
-/// Where the tokens of a pass stand in their sequence, with their rotary angles as data.
-pub struct Positions {
-    range: Range<usize>,
-    pairs: usize,
-    /// The cosine and sine for each token and each pair of dimensions.
-    rotations: Vec<[f32; 2]>,
+/// RMS norms over each head of the queries and of the keys, before they are rotated.
+pub struct HeadNorms {
+    pub query: Vec<f32>,
+    pub key: Vec<f32>,
+    pub epsilon: f32,
 }
 
-impl Positions {
-    pub fn new(range: Range<usize>, frequencies: &[f32]) -> Self {
-        let angles = range.clone().flat_map(|position| frequencies.iter().map(move |f| position as f32 * f));
-        Self { range, pairs: frequencies.len(), rotations: angles.map(|angle| [angle.cos(), angle.sin()]).collect() }
-    }
+/// One layer's attention in one pass.
+#[derive(Clone, Copy)]
+pub struct Attending<'a> {
+    pub heads: Heads,
+    /// The layer's place in the cache.
+    pub slot: usize,
+    pub positions: &'a Positions,
+    pub norms: Option<&'a HeadNorms>,
+}
 
-    fn range(&self) -> Range<usize> {
-        self.range.clone()
-    }
-
-    #[inline(always)]
-    fn rotation(&self, token: usize) -> &[[f32; 2]] {
-        &self.rotations[token * self.pairs..][..self.pairs]
-    }
+/// What a feed-forward block applies to its gate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    Silu,
+    /// With the tanh approximation.
+    Gelu,
 }

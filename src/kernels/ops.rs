@@ -9,24 +9,33 @@ use super::packed::PackedMatrix;
 use super::pages::Pages;
 use super::pool::Pool;
 use super::reference::LayerTensors;
-use super::{Heads, Positions};
+use super::{Activation, Attending, DeltaState, DeltaWeights, Heads};
 use crate::{Error, Result};
 
 /// Matrices that share an input. Their outputs lie side by side.
 #[derive(Clone)]
 pub enum Linear {
     Packed(Vec<PackedMatrix>),
-    Candle(Vec<QMatMul>),
+    Candle(QMatMul),
+    /// Each of these alone, where not all are packed.
+    Apart(Vec<Linear>),
 }
 
 /// The keys and values of one sequence. It has no length of its own: a pass overwrites whatever
 /// lies at its positions and sees nothing beyond them.
+#[derive(Clone)]
 pub enum KvStore {
     Pages(Pages),
     Tensors(Vec<LayerTensors>),
 }
 
 impl KvStore {
+    pub fn free_beyond(&mut self, tokens: usize) {
+        if let Self::Pages(pages) = self {
+            pages.free_beyond(tokens);
+        }
+    }
+
     /// The memory that holds the first `tokens` tokens, where it can be saved.
     pub fn memory(&mut self, tokens: usize) -> Option<Vec<&mut [u8]>> {
         match self {
@@ -102,7 +111,8 @@ impl Backend {
     /// The rows `tokens` of a table that is one matrix.
     pub fn embed(&self, table: &Linear, tokens: &[u32]) -> Result<Tensor> {
         match table {
-            Linear::Candle(table) => Ok(table[0].embedding(&Tensor::new(tokens, &self.device)?)?),
+            Linear::Candle(table) => Ok(table.embedding(&Tensor::new(tokens, &self.device)?)?),
+            Linear::Apart(table) => self.embed(&table[0], tokens),
             Linear::Packed(table) => {
                 let width = table[0].shape.columns;
                 let mut rows = vec![0.0; tokens.len() * width];
@@ -123,7 +133,7 @@ impl Backend {
 
     /// `linear x + residual`
     pub fn project(&self, x: &Tensor, linear: &Linear, residual: Option<&Tensor>) -> Result<Tensor> {
-        match linear {
+        let out = match linear {
             Linear::Packed(matrices) => {
                 let project =
                     |x: &[f32], residual: Option<&[f32]>| Ok(self.own_kernels().project(x, matrices, residual));
@@ -131,41 +141,36 @@ impl Backend {
                     Some(residual) => with_floats(residual, |residual| project(x, Some(residual))),
                     None => project(x, None),
                 })?;
-                to_tensor(out, x.dim(0)?)
+                return to_tensor(out, x.dim(0)?);
             }
-            Linear::Candle(matrices) => {
-                let parts: candle_core::Result<Vec<_>> = matrices.iter().map(|matrix| matrix.forward(x)).collect();
-                let out = Tensor::cat(&parts?, 1)?;
-                Ok(residual.map_or(Ok(out.clone()), |residual| out + residual)?)
+            Linear::Candle(matrix) => matrix.forward(x)?,
+            Linear::Apart(parts) => {
+                let outputs: Result<Vec<_>> = parts.iter().map(|part| self.project(x, part, None)).collect();
+                Tensor::cat(&outputs?, 1)?
             }
-        }
+        };
+        Ok(residual.map_or(Ok(out.clone()), |residual| out + residual)?)
     }
 
-    /// `silu(gate x) * (up x)`, where `gate_up` is those two matrices.
-    pub fn gated(&self, x: &Tensor, gate_up: &Linear) -> Result<Tensor> {
-        match gate_up {
-            Linear::Packed(pair) => {
-                to_tensor(with_floats(x, |x| Ok(self.own_kernels().gated(x, &pair[0], &pair[1])))?, x.dim(0)?)
-            }
-            Linear::Candle(pair) => Ok((pair[0].forward(x)?.silu()? * pair[1].forward(x)?)?),
+    /// `activation(gate x) * (up x)`, where `gate_up` is those two matrices.
+    pub fn gated(&self, x: &Tensor, gate_up: &Linear, activation: Activation) -> Result<Tensor> {
+        if let Linear::Packed(pair) = gate_up {
+            let out = with_floats(x, |x| Ok(self.own_kernels().gated(x, &pair[0], &pair[1], activation)))?;
+            return to_tensor(out, x.dim(0)?);
         }
+        let pair = self.project(x, gate_up, None)?.chunk(2, 1)?;
+        let gate = if activation == Activation::Gelu { pair[0].gelu() } else { pair[0].silu() };
+        Ok((gate? * &pair[1])?)
     }
 
-    /// Rotates the keys of `qkv`, and stores them and the values at `positions`.
-    pub fn store(
-        &self,
-        qkv: &Tensor,
-        heads: Heads,
-        positions: &Positions,
-        kv: &mut KvStore,
-        layer: usize,
-    ) -> Result<()> {
+    /// Rotates the keys of `qkv`, and stores them and the values.
+    pub fn store(&self, qkv: &Tensor, attending: Attending, kv: &mut KvStore) -> Result<()> {
         match kv {
-            KvStore::Tensors(layers) => Ok(layers[layer].store(qkv, heads, positions)?),
+            KvStore::Tensors(layers) => Ok(layers[attending.slot].store(qkv, attending)?),
             KvStore::Pages(pages) => {
-                pages.reserve(positions.range().end).map_err(Error::io("no memory for the KV cache"))?;
+                pages.reserve(attending.positions.range()).map_err(Error::io("no memory for the KV cache"))?;
                 with_floats(qkv, |qkv| {
-                    self.own_kernels().store(qkv, heads, positions, pages, layer);
+                    self.own_kernels().store(qkv, attending, pages);
                     Ok(())
                 })
             }
@@ -173,25 +178,23 @@ impl Backend {
     }
 
     /// Causal attention for the last `wanted` tokens of `qkv`, which is already stored.
-    pub fn attend(
-        &self,
-        qkv: &Tensor,
-        heads: Heads,
-        positions: &Positions,
-        kv: &KvStore,
-        layer: usize,
-        wanted: usize,
-    ) -> Result<Tensor> {
+    pub fn attend(&self, qkv: &Tensor, attending: Attending, kv: &KvStore, wanted: usize) -> Result<Tensor> {
         match kv {
-            KvStore::Tensors(layers) => Ok(layers[layer].attend(qkv, heads, positions, wanted)?),
+            KvStore::Tensors(layers) => Ok(layers[attending.slot].attend(qkv, attending, wanted)?),
             KvStore::Pages(pages) => {
-                let kernels = self.own_kernels();
-                to_tensor(
-                    with_floats(qkv, |qkv| Ok(kernels.attend(qkv, heads, positions, pages, layer, wanted)))?,
-                    wanted,
-                )
+                to_tensor(with_floats(qkv, |qkv| Ok(self.own_kernels().attend(qkv, attending, pages, wanted)))?, wanted)
             }
         }
+    }
+
+    /// A recurrent layer over the rows of `x`, the first of which stands at `start`. candle has no
+    /// such operation, so it runs on the CPU whatever the device.
+    pub fn recur(&self, x: &Tensor, weights: &DeltaWeights, state: &mut DeltaState, start: usize) -> Result<Tensor> {
+        let Some(kernels) = &self.kernels else {
+            let out = Self::cpu(Cpu::Auto, 1)?.recur(&x.to_device(&Device::Cpu)?, weights, state, start)?;
+            return Ok(out.to_device(&self.device)?);
+        };
+        to_tensor(with_floats(x, |x| Ok(kernels.recur(x, weights, state, start)))?, x.dim(0)?)
     }
 }
 

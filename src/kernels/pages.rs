@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::sync::Arc;
 
 use half::f16;
 use memmap2::{MmapMut, MmapOptions};
@@ -9,13 +11,29 @@ use memmap2::{MmapMut, MmapOptions};
 use super::Heads;
 
 pub(super) const PAGE_TOKENS: usize = 64;
+/// A rewind is usually followed by as many new tokens, and fresh memory is slow.
+const SPARE_TOKENS: usize = 1024;
 
 /// A page holds a *slab* for each layer and KV head: the keys by dimension and then token, so that
 /// a vector spans tokens, followed by the values by token and then dimension.
+///
+/// A clone shares each page until it writes to it.
+#[derive(Clone)]
 pub struct Pages {
     heads: Heads,
     layers: usize,
-    pages: Vec<MmapMut>,
+    pages: Vec<Arc<MmapMut>>,
+}
+
+fn in_huge_pages(page: MmapMut) -> Arc<MmapMut> {
+    // Only advice: without it a page costs thousands of faults, and still works.
+    #[cfg(target_os = "linux")]
+    let _ = page.advise(memmap2::Advice::HugePage);
+    Arc::new(page)
+}
+
+fn own(page: &mut Arc<MmapMut>) -> &mut [u8] {
+    Arc::get_mut(page).expect("a page is reserved before it is written")
 }
 
 impl Heads {
@@ -26,6 +44,11 @@ impl Heads {
 
     pub(super) fn slab_len(&self) -> usize {
         PAGE_TOKENS * (self.size + self.padded_size())
+    }
+
+    /// The memory that one layer's cache takes for so many tokens.
+    pub fn cache_bytes(&self, tokens: usize) -> usize {
+        tokens.div_ceil(PAGE_TOKENS) * self.kv * self.slab_len() * size_of::<f16>()
     }
 }
 
@@ -39,19 +62,25 @@ impl Pages {
     }
 
     fn page_bytes(&self) -> usize {
-        self.layers * self.layer_len() * size_of::<f16>()
+        self.layers * self.heads.cache_bytes(PAGE_TOKENS)
     }
 
-    fn push(&mut self, page: MmapMut) {
-        // Only advice: without it a page costs thousands of faults, and still works.
-        #[cfg(target_os = "linux")]
-        let _ = page.advise(memmap2::Advice::HugePage);
-        self.pages.push(page);
+    pub(super) fn free_beyond(&mut self, tokens: usize) {
+        self.pages.truncate(tokens.div_ceil(PAGE_TOKENS));
     }
 
-    pub(super) fn reserve(&mut self, tokens: usize) -> io::Result<()> {
-        while self.pages.len() * PAGE_TOKENS < tokens {
-            self.push(MmapMut::map_anon(self.page_bytes())?);
+    /// Makes the pages of these positions writable, and frees those far beyond.
+    pub(super) fn reserve(&mut self, positions: Range<usize>) -> io::Result<()> {
+        let (count, bytes) = (positions.end.div_ceil(PAGE_TOKENS), self.page_bytes());
+        self.free_beyond(positions.end + SPARE_TOKENS);
+        while self.pages.len() < count {
+            self.pages.push(in_huge_pages(MmapMut::map_anon(bytes)?));
+        }
+        for page in &mut self.pages[positions.start / PAGE_TOKENS..count] {
+            if Arc::get_mut(page).is_none() {
+                let shared = std::mem::replace(page, in_huge_pages(MmapMut::map_anon(bytes)?));
+                own(page).copy_from_slice(&shared);
+            }
         }
         Ok(())
     }
@@ -66,25 +95,26 @@ impl Pages {
         self.pages.clear();
         for page in 0..count {
             // SAFETY: the file is private to the user, and ruki replaces it only by renaming.
-            self.push(unsafe { MmapOptions::new().offset((page * bytes) as u64).len(bytes).map_copy(file) }?);
+            let mapping = unsafe { MmapOptions::new().offset((page * bytes) as u64).len(bytes).map_copy(file) }?;
+            self.pages.push(in_huge_pages(mapping));
         }
         Ok(())
     }
 
     pub(super) fn slab(&self, page: usize, layer: usize, head: usize) -> &[f16] {
         let len = self.heads.slab_len();
-        &bytemuck::cast_slice(&self.pages[page])[layer * self.layer_len() + head * len..][..len]
+        &bytemuck::cast_slice(&self.pages[page][..])[layer * self.layer_len() + head * len..][..len]
     }
 
     /// The slabs of all heads.
     pub(super) fn layer_mut(&mut self, page: usize, layer: usize) -> &mut [f16] {
         let len = self.layer_len();
-        &mut bytemuck::cast_slice_mut(&mut self.pages[page])[layer * len..][..len]
+        &mut bytemuck::cast_slice_mut(own(&mut self.pages[page]))[layer * len..][..len]
     }
 
     /// The memory that holds the first `tokens` tokens, to save or check them.
     pub(super) fn memory(&mut self, tokens: usize) -> io::Result<Vec<&mut [u8]>> {
-        self.reserve(tokens)?;
-        Ok(self.pages[..tokens.div_ceil(PAGE_TOKENS)].iter_mut().map(|page| &mut page[..]).collect())
+        self.reserve(0..tokens)?;
+        Ok(self.pages[..tokens.div_ceil(PAGE_TOKENS)].iter_mut().map(own).collect())
     }
 }

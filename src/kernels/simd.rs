@@ -50,6 +50,12 @@ pub(super) trait Floats: Copy + Sync {
         }
         self.mul(series, self.mantissa_to_exponent(biased))
     }
+
+    /// `factor * sigmoid(x)`
+    #[inline(always)]
+    fn times_sigmoid(self, factor: Self::F, x: Self::F) -> Self::F {
+        self.div(factor, self.add(self.splat(1.0), self.exp2(self.mul(x, self.splat(-std::f32::consts::LOG2_E)))))
+    }
 }
 
 /// Adding this to a small float rounds it to an integer, which is left in the low mantissa bits.

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use candle_core::quantized::{GgmlDType, QStorage, QTensor};
+use candle_core::quantized::{GgmlDType, QMatMul, QStorage, QTensor};
 use candle_core::{Device, Tensor};
 use memmap2::MmapMut;
 
@@ -171,18 +171,18 @@ fn products_survive_extreme_values() {
 fn fused_operations_match_candle() {
     let matrices = [random_matrix(GgmlDType::Q4K, 70, 256, 1), random_matrix(GgmlDType::Q6K, 70, 256, 3)];
     let packed = pack(&matrices.each_ref());
-    let floats =
-        matrices.map(|matrix| candle_core::quantized::QMatMul::Tensor(matrix.dequantize(&Device::Cpu).unwrap()));
-    let (candle, floats) = (Backend::candle(Device::Cpu), Linear::Candle(floats.into()));
+    let floats = matrices.map(|matrix| Linear::Candle(QMatMul::Tensor(matrix.dequantize(&Device::Cpu).unwrap())));
+    let (candle, floats) = (Backend::candle(Device::Cpu), Linear::Apart(floats.into()));
     let (x, residual) = (random_tensor(&[9, 256], 9.0, 5).unwrap(), random_tensor(&[9, 140], 9.0, 6).unwrap());
     let weight = random_tensor(&[140], 2.0, 7).unwrap();
     for backend in vector_backends().into_iter().chain([scalar()]) {
         let run = |backend: &Backend, linear| {
             let norm = backend.rms_norm(&residual, &weight, 1e-5);
-            [backend.project(&x, linear, Some(&residual)), backend.gated(&x, linear), norm].map(Result::unwrap)
+            let [silu, gelu] = [Activation::Silu, Activation::Gelu].map(|kind| backend.gated(&x, linear, kind));
+            [backend.project(&x, linear, Some(&residual)), silu, gelu, norm].map(Result::unwrap)
         };
         let (actual, expected) = (run(&backend, &packed), run(&candle, &floats));
-        for (op, tolerance) in [EIGHT_BITS, EIGHT_BITS, SAME_ARITHMETIC].into_iter().enumerate() {
+        for (op, tolerance) in [EIGHT_BITS, EIGHT_BITS, EIGHT_BITS, SAME_ARITHMETIC].into_iter().enumerate() {
             assert_close(&actual[op], &expected[op], tolerance, (backend.name(), op));
         }
     }
@@ -190,16 +190,25 @@ fn fused_operations_match_candle() {
 
 #[test]
 fn attention_matches_candle_across_pages_and_rewinds() {
-    for (query, kv, size, limit) in [(2, 2, 64, 2.0), (6, 2, 80, 2.0), (5, 1, 16, 30.0)] {
+    for (query, kv, size, limit, pairs, pairing, window, is_normed) in [
+        (2, 2, 64, 2.0, 32, Pairing::Neighbours, None, false),
+        (6, 2, 80, 2.0, 40, Pairing::Neighbours, None, false),
+        (5, 1, 16, 30.0, 8, Pairing::Neighbours, None, false),
+        (4, 2, 128, 9.0, 16, Pairing::Halves, Some(70), true),
+        (2, 1, 32, 2.0, 0, Pairing::Halves, Some(3), false),
+    ] {
         let heads = Heads { query, kv, size };
-        let frequencies: Vec<_> = (0..size / 2).map(|pair| 0.8f32.powi(pair as i32)).collect();
+        let sight = Sight { frequencies: (0..pairs).map(|pair| 0.8f32.powi(pair)).collect(), pairing, window };
+        let [query, key] = [1, 2].map(|seed| random_tensor(&[size], 2.0, seed).unwrap().to_vec1().unwrap());
+        let norms = is_normed.then_some(HeadNorms { query, key, epsilon: 1e-6 });
         let run = |backend: &Backend| {
             let mut store = backend.new_kv(heads, 2).unwrap();
             [(0..1, 1), (1..64, 63), (64..65, 1), (65..131, 5), (60..70, 10), (70..72, 2)].map(|(range, wanted)| {
                 let qkv = random_tensor(&[range.len(), heads.qkv_width()], limit, range.start as u64).unwrap();
-                let positions = Positions::new(range, &frequencies);
-                backend.store(&qkv, heads, &positions, &mut store, 1).unwrap();
-                backend.attend(&qkv, heads, &positions, &store, 1, wanted).unwrap()
+                let positions = &Positions::new(range, &sight);
+                let attending = Attending { heads, slot: 1, positions, norms: norms.as_ref() };
+                backend.store(&qkv, attending, &mut store).unwrap();
+                backend.attend(&qkv, attending, &store, wanted).unwrap()
             })
         };
         let expected = run(&Backend::candle(Device::Cpu));
@@ -207,6 +216,24 @@ fn attention_matches_candle_across_pages_and_rewinds() {
             for (pass, (actual, expected)) in run(&backend).iter().zip(&expected).enumerate() {
                 assert_close(actual, expected, HALF_PRECISION, (backend.name(), heads, pass));
             }
+        }
+    }
+}
+
+#[test]
+fn the_delta_rule_is_the_same_on_every_kernel_and_however_the_tokens_arrive() {
+    let shape = DeltaShape { key_heads: 2, value_heads: 4, size: 64, taps: 4 };
+    let random = |len, seed| random_tensor(&[len], 1.0, seed).unwrap().to_vec1::<f32>().unwrap();
+    let (convolution, step_bias, norm) = (random(4 * shape.channels(), 1), random(4, 2), random(64, 3));
+    let weights =
+        DeltaWeights { shape, convolution, decay: vec![-0.01, -0.1, -1.0, -9.0], step_bias, norm, epsilon: 1e-6 };
+    let x = random_tensor(&[50, shape.channels() + shape.output_width() + 8], 2.0, 4).unwrap();
+    let expected = scalar().recur(&x, &weights, &mut DeltaState::new(shape), 0).unwrap();
+    for backend in vector_backends() {
+        let mut state = DeltaState::new(shape);
+        for (start, len) in [(0, 1), (1, 30), (15, 8), (17, 1), (18, 2), (18, 32)] {
+            let actual = backend.recur(&x.narrow(0, start, len).unwrap(), &weights, &mut state, start).unwrap();
+            assert_close(&actual, &expected.narrow(0, start, len).unwrap(), SAME_ARITHMETIC, (backend.name(), start));
         }
     }
 }

@@ -101,6 +101,7 @@ pub struct Tool {
     pub(crate) local: bool,
     pub(crate) max_uses: Option<usize>,
     pub(crate) gives_excerpts: bool,
+    pub(crate) is_declared: bool,
     run: Arc<Run>,
     pub(crate) anticipate: Option<Arc<Anticipate>>,
 }
@@ -109,7 +110,21 @@ impl Tool {
     /// `run` gets only arguments that fit the schema.
     pub fn new<R: IntoOutput>(spec: ToolSpec, run: impl Fn(&Value, &Context) -> R + Send + Sync + 'static) -> Self {
         let run = Arc::new(move |arguments: &Value, context: &Context| run(arguments, context).into_output());
-        Self { spec, read_only: false, local: false, max_uses: None, gives_excerpts: false, run, anticipate: None }
+        Self {
+            spec,
+            read_only: false,
+            local: false,
+            max_uses: None,
+            gives_excerpts: false,
+            is_declared: false,
+            run,
+            anticipate: None,
+        }
+    }
+
+    /// A tool that the caller runs. A call of it ends the turn, and [`Agent::submit`](crate::Agent::submit) takes the result.
+    pub fn declared(spec: ToolSpec) -> Self {
+        Self { is_declared: true, ..Self::new(spec, |_, _| ToolOutput::error("this tool is for the caller to run")) }
     }
 
     /// Declares that it changes nothing. Such calls run side by side.

@@ -37,12 +37,15 @@ pub(crate) enum TokenType {
     Control = 3,
     UserDefined = 4,
     Unused = 5,
+    /// One byte, written as `<0x0A>`.
+    Byte = 6,
 }
 
 impl TokenType {
     pub fn read(value: &Value) -> Option<Self> {
         match Gguf::count(value)? {
-            1 | 6 => Some(Self::Normal),
+            1 => Some(Self::Normal),
+            6 => Some(Self::Byte),
             2 | 3 => Some(Self::Control),
             4 => Some(Self::UserDefined),
             0 | 5 => Some(Self::Unused),
@@ -51,15 +54,15 @@ impl TokenType {
     }
 }
 
-/// A model file whose header has been read and checked.
-pub struct Gguf {
+/// One file, whose header has been read and checked.
+struct Part {
     path: PathBuf,
     stamp: Stamp,
     content: Content,
 }
 
-impl Gguf {
-    pub fn open(path: &Path) -> Result<Self> {
+impl Part {
+    fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::reading(path))?;
         let stamp = Stamp::from(&file.metadata().map_err(Error::reading(path))?);
         // SAFETY: the mapping is only read, and only until the header is parsed. A model that
@@ -73,7 +76,7 @@ impl Gguf {
         for (name, info) in &this.content.tensor_infos {
             let end = byte_len(info).and_then(|len| this.start(info).checked_add(len as u64));
             if end.is_none_or(|end| end > stamp.size) {
-                return Err(this.error(format!("tensor {name} does not fit the file: {DAMAGED}")));
+                return Err(Error::model(path, format!("tensor {name} does not fit the file: {DAMAGED}")));
             }
             if matches!(info.ggml_dtype, GgmlDType::Q8_1 | GgmlDType::Q8K) {
                 return Err(unsupported_type(path, &format!("{:?}", info.ggml_dtype)));
@@ -82,22 +85,50 @@ impl Gguf {
         Ok(this)
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    fn start(&self, info: &TensorInfo) -> u64 {
+        self.content.tensor_data_offset.saturating_add(info.offset)
+    }
+}
+
+/// A model: one file, or all that it was split into. The first has the metadata.
+pub struct Gguf(Vec<Part>);
+
+impl Gguf {
+    /// `path` may be any part of a split model. The others must lie beside it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let named = Self(vec![Part::open(path)?]);
+        let Some(count @ 2..) = named.optional("split.count", Self::count)? else { return Ok(named) };
+        let suffix = |number: usize| format!("-{number:05}-of-{count:05}.gguf");
+        let (name, own) =
+            (path.file_name().and_then(|name| name.to_str()), suffix(named.required("split.no", Self::count)? + 1));
+        let stem = name.and_then(|name| name.strip_suffix(&own));
+        let stem =
+            stem.ok_or_else(|| named.error(format!("it is one of {count} parts, so its name must end in {own}")))?;
+        let parts = (1..=count).map(|number| Part::open(&path.with_file_name(stem.to_owned() + &suffix(number))));
+        parts.collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn stamp(&self) -> Stamp {
-        self.stamp
+    pub fn path(&self) -> &Path {
+        &self.0[0].path
+    }
+
+    pub(crate) fn stamps(&self) -> Vec<Stamp> {
+        self.0.iter().map(|part| part.stamp).collect()
+    }
+
+    /// For what is sound, and that ruki cannot run.
+    pub(crate) fn unsupported(&self, what: impl std::fmt::Display) -> Error {
+        self.error(format!("{what} is not supported; use a model that `ruki models` lists, such as --model qwen3-4b"))
     }
 
     pub(crate) fn error(&self, reason: impl std::fmt::Display) -> Error {
-        Error::model(&self.path, reason)
+        Error::model(self.path(), reason)
     }
 
     /// The metadata under `key`, if it is there and `read` accepts its type.
     pub(crate) fn optional<'a, T>(&'a self, key: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<Option<T>> {
         let typed = |value| read(value).ok_or_else(|| self.error(format!("{key} has the wrong type")));
-        self.content.metadata.get(key).map(typed).transpose()
+        self.0[0].content.metadata.get(key).map(typed).transpose()
     }
 
     pub(crate) fn required<'a, T>(&'a self, key: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<T> {
@@ -119,24 +150,35 @@ impl Gguf {
         }
     }
 
+    pub(crate) fn flag(value: &Value) -> Option<bool> {
+        value.to_bool().ok()
+    }
+
     pub(crate) fn float(value: &Value) -> Option<f32> {
         value.to_f32().ok()
     }
 
     /// The tensors, in the order of their data.
     pub(crate) fn tensors(&self) -> Vec<(&str, &TensorInfo)> {
-        let mut tensors: Vec<_> = self.content.tensor_infos.iter().map(|(name, info)| (name.as_str(), info)).collect();
-        tensors.sort_by_key(|(name, info)| (info.offset, *name));
-        tensors
+        let mut tensors = Vec::new();
+        for (number, part) in self.0.iter().enumerate() {
+            tensors.extend(part.content.tensor_infos.iter().map(|(name, info)| (number, name.as_str(), info)));
+        }
+        tensors.sort_by_key(|(number, name, info)| (*number, info.offset, *name));
+        tensors.into_iter().map(|(_, name, info)| (name, info)).collect()
+    }
+
+    fn find(&self, name: &str) -> Result<(&Part, &TensorInfo)> {
+        let found = self.0.iter().find_map(|part| Some((part, part.content.tensor_infos.get(name)?)));
+        found.ok_or_else(|| self.error(format!("tensor {name} is missing")))
     }
 
     pub(crate) fn has_tensor(&self, name: &str) -> bool {
-        self.content.tensor_infos.contains_key(name)
+        self.find(name).is_ok()
     }
 
     pub(crate) fn shape(&self, name: &str) -> Result<&[usize]> {
-        let info = self.content.tensor_infos.get(name);
-        Ok(info.ok_or_else(|| self.error(format!("tensor {name} is missing")))?.shape.dims())
+        Ok(self.find(name)?.1.shape.dims())
     }
 
     pub(crate) fn expect_shape(&self, name: &str, expected: &[usize]) -> Result<()> {
@@ -146,19 +188,23 @@ impl Gguf {
         }
     }
 
-    fn start(&self, info: &TensorInfo) -> u64 {
-        self.content.tensor_data_offset.saturating_add(info.offset)
+    pub(crate) fn tensor(&self, name: &str, device: &Device) -> Result<QTensor> {
+        let (part, _) = self.find(name)?;
+        let mut file = BufReader::new(File::open(&part.path).map_err(Error::reading(&part.path))?);
+        part.content.tensor(&mut file, name, device).map_err(|error| self.error(error))
     }
 
-    pub(crate) fn tensor(&self, name: &str, device: &Device) -> Result<QTensor> {
-        let mut file = BufReader::new(File::open(&self.path).map_err(Error::reading(&self.path))?);
-        self.content.tensor(&mut file, name, device).map_err(|error| self.error(error))
+    /// The values of a tensor that must have this shape.
+    pub(crate) fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.expect_shape(name, shape)?;
+        Ok(self.tensor(name, &Device::Cpu)?.dequantize(&Device::Cpu)?.flatten_all()?.to_vec1()?)
     }
 
     /// Replaces the content of `buffer` with a tensor's bytes.
-    pub(super) fn read_raw(&self, info: &TensorInfo, buffer: &mut Vec<u8>) -> std::io::Result<()> {
-        let mut file = File::open(&self.path)?;
-        file.seek(SeekFrom::Start(self.start(info)))?;
+    pub(super) fn read_raw(&self, name: &str, buffer: &mut Vec<u8>) -> std::io::Result<()> {
+        let (part, info) = self.find(name).map_err(std::io::Error::other)?;
+        let mut file = File::open(&part.path)?;
+        file.seek(SeekFrom::Start(part.start(info)))?;
         buffer.resize(byte_len(info).unwrap_or_default(), 0);
         file.read_exact(buffer)
     }
@@ -166,7 +212,7 @@ impl Gguf {
     /// How many bytes of weights each type holds, most first.
     pub fn bytes_by_type(&self) -> Vec<(GgmlDType, usize)> {
         let mut totals = std::collections::HashMap::new();
-        for info in self.content.tensor_infos.values() {
+        for (_, info) in self.tensors() {
             *totals.entry(info.ggml_dtype).or_default() += byte_len(info).unwrap_or_default();
         }
         let mut totals: Vec<_> = totals.into_iter().collect();

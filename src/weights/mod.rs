@@ -8,8 +8,8 @@ mod safetensors_folder;
 use std::collections::HashMap;
 use std::path::Path;
 
-use candle_core::Tensor;
 use candle_core::quantized::QMatMul;
+use candle_core::{Device, Tensor};
 
 pub use convert::{convert, converted_copy};
 pub use gguf::Gguf;
@@ -21,7 +21,7 @@ use crate::{Progress, Result};
 
 /// Hands out a file's tensors in the form that a backend wants.
 pub(crate) struct Weights<'a> {
-    file: &'a Gguf,
+    pub file: &'a Gguf,
     backend: &'a Backend,
     packed: HashMap<String, PackedMatrix>,
 }
@@ -36,20 +36,24 @@ impl<'a> Weights<'a> {
         Ok(Self { file, backend, packed })
     }
 
-    pub fn vector(&self, name: &str, len: usize) -> Result<Tensor> {
-        self.file.expect_shape(name, &[len])?;
-        Ok(self.file.tensor(name, self.backend.device())?.dequantize(self.backend.device())?)
+    pub fn device(&self) -> &Device {
+        self.backend.device()
     }
 
-    /// Fuses matrices, given by name and number of rows, that share an input of `columns` values.
-    pub fn linear(&self, matrices: &[(String, usize)], columns: usize) -> Result<Linear> {
-        for (name, rows) in matrices {
-            self.file.expect_shape(name, &[*rows, columns])?;
+    pub fn vector(&self, name: &str, len: usize) -> Result<Tensor> {
+        Ok(Tensor::new(self.file.floats(name, &[len])?, self.device())?)
+    }
+
+    /// Fuses matrices that share an input, and whose shapes have been checked.
+    pub fn linear(&self, names: impl IntoIterator<Item = String>) -> Result<Linear> {
+        let mut runs = Vec::new();
+        for name in names {
+            match (self.packed.get(&name).cloned(), runs.last_mut()) {
+                (Some(matrix), Some(Linear::Packed(run))) => run.push(matrix),
+                (Some(matrix), _) => runs.push(Linear::Packed(vec![matrix])),
+                (None, _) => runs.push(Linear::Candle(QMatMul::from_qtensor(self.file.tensor(&name, self.device())?)?)),
+            }
         }
-        if let Some(packed) = matrices.iter().map(|(name, _)| self.packed.get(name).cloned()).collect() {
-            return Ok(Linear::Packed(packed));
-        }
-        let load = |name: &str| Ok(QMatMul::from_qtensor(self.file.tensor(name, self.backend.device())?)?);
-        matrices.iter().map(|(name, _)| load(name)).collect::<Result<_>>().map(Linear::Candle)
+        Ok(if runs.len() == 1 { runs.remove(0) } else { Linear::Apart(runs) })
     }
 }

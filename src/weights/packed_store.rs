@@ -9,7 +9,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use candle_core::quantized::gguf_file::TensorInfo;
 use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -25,7 +24,7 @@ const HUGE_PAGE: usize = 2 << 20;
 struct Record {
     layout: u32,
     source: PathBuf,
-    source_stamp: Stamp,
+    source_stamps: Vec<Stamp>,
     stamp: Stamp,
     checksum: u64,
 }
@@ -42,7 +41,7 @@ impl Record {
 
 struct Packer<'a> {
     file: &'a Gguf,
-    matrices: Vec<(&'a str, &'a TensorInfo, PackedShape)>,
+    matrices: Vec<(&'a str, PackedShape)>,
     pool: &'a Pool,
     progress: &'a Progress,
 }
@@ -56,7 +55,7 @@ pub(super) fn open(
 ) -> Result<HashMap<String, PackedMatrix>> {
     let matrices = file.tensors().into_iter().filter_map(|(name, info)| {
         let (rows, columns) = info.shape.dims2().ok()?;
-        Some((name, info, PackedShape::new(info.ggml_dtype, rows, columns)?))
+        Some((name, PackedShape::new(info.ggml_dtype, rows, columns)?))
     });
     let packer = Packer { file, matrices: matrices.collect(), pool, progress };
     if packer.matrices.is_empty() {
@@ -67,7 +66,7 @@ pub(super) fn open(
         None => packer.in_memory().map_err(Error::io(format!("cannot load {}", file.path().display())))?,
     };
     let (mapping, mut offset) = (Arc::new(mapping), 0);
-    let placed = packer.matrices.iter().map(|(name, _, shape)| {
+    let placed = packer.matrices.iter().map(|(name, shape)| {
         offset += shape.bytes();
         (name.to_string(), PackedMatrix::new(*shape, Arc::clone(&mapping), offset - shape.bytes()))
     });
@@ -76,7 +75,7 @@ pub(super) fn open(
 
 impl Packer<'_> {
     fn bytes(&self) -> usize {
-        self.matrices.iter().map(|(_, _, shape)| shape.bytes()).sum()
+        self.matrices.iter().map(|(_, shape)| shape.bytes()).sum()
     }
 
     fn stored(&self, folder: &Path) -> io::Result<Mmap> {
@@ -101,8 +100,8 @@ impl Packer<'_> {
                     })?;
                     file.write_all(&pending)
                 })?;
-                let (source_stamp, stamp) = (self.file.stamp(), Stamp::of(&path)?);
-                Record { layout: LAYOUT_VERSION, source, source_stamp, stamp, checksum: hasher.digest() }
+                let (source_stamps, stamp) = (self.file.stamps(), Stamp::of(&path)?);
+                Record { layout: LAYOUT_VERSION, source, source_stamps, stamp, checksum: hasher.digest() }
                     .write(&path)?;
             }
         }
@@ -114,7 +113,7 @@ impl Packer<'_> {
 
     fn is_current(&self, path: &Path) -> bool {
         let (Some(record), Ok(stamp)) = (Record::read(path), Stamp::of(path)) else { return false };
-        if record.layout != LAYOUT_VERSION || record.source_stamp != self.file.stamp() {
+        if record.layout != LAYOUT_VERSION || record.source_stamps != self.file.stamps() {
             return false;
         }
         if record.stamp == stamp {
@@ -138,10 +137,10 @@ impl Packer<'_> {
     }
 
     fn pack(&self, mut sink: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
-        let largest = self.matrices.iter().map(|(_, _, shape)| shape.bytes()).max().unwrap_or_default();
+        let largest = self.matrices.iter().map(|(_, shape)| shape.bytes()).max().unwrap_or_default();
         let (mut source, mut buffer, mut done) = (Vec::new(), MmapMut::map_anon(largest)?, 0);
-        for (_, info, shape) in &self.matrices {
-            self.file.read_raw(info, &mut source)?;
+        for (name, shape) in &self.matrices {
+            self.file.read_raw(name, &mut source)?;
             let target = &mut buffer[..shape.bytes()];
             target.fill(0);
             shape.pack(self.pool, &source, target);

@@ -120,3 +120,19 @@ fn bench_records_its_setting() {
     let scored: Value = home.write("text", "word ".repeat(220)).json("bench --model model.gguf --perplexity text", &[]);
     assert!(scored["scored_tokens"] == 512 && scored["perplexity"].as_f64() > Some(1.0));
 }
+
+#[test]
+fn a_model_on_disk_stands_in_for_the_default_and_says_what_language_it_lacks() {
+    let home = Home::new();
+    let pre = ("tokenizer.ggml.pre", candle_core::quantized::gguf_file::Value::String("smollm".into()));
+    home.write("kb/card.md", "# Анна Ланг\n\nРост: 164 см.").write(".cache/ruki/models/smollm2.gguf", "");
+    let model = ruki::model::random::RandomModel { metadata: vec![pre], ..crate::home::tiny_model() };
+    model.write(&home.path(".cache/ruki/models/smollm2.gguf")).unwrap();
+    let output = home.feed("ask", &["Какой рост у Анны Ланг?"], "");
+    let [answer, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(notes.contains("using smollm2, which is on disk"), "{notes}");
+    assert!(
+        ["--model qwen3-4b", "164 см", "Источник: kb/card.md"].iter().all(|part| answer.contains(part)),
+        "{answer}"
+    );
+}

@@ -38,6 +38,7 @@ fn a_bad_model_is_named() {
 fn a_model_that_cannot_be_fetched_leaves_nothing_that_passes_for_one() {
     let home = Home::new();
     home.fails("ask --offline --model smollm2 Hello", &[], "ruki pull smollm2");
+    home.fails("ask --offline Hello", &[], "ruki pull qwen3-4b");
     home.fails("pull smollm2-135m", &[], "cannot download");
     assert!(home.json("models", &[])["models"].as_array().unwrap().iter().all(|model| model["on_disk"] == false));
 }

@@ -11,7 +11,7 @@ use ruki::model::Transformer;
 use ruki::model::random::RandomModel;
 use ruki::tools::Toolbox;
 use ruki::weights::Gguf;
-use ruki::{Agent, Cancel, Model, ModelOptions, Options, Progress};
+use ruki::{Agent, Cancel, Model, ModelOptions, Options, Progress, Sampling};
 
 use crate::support::ask;
 
@@ -27,19 +27,19 @@ fn rounds_weights(engine: &Transformer) -> bool {
     ["avx512", "avx-vnni"].contains(&engine.backend().name())
 }
 
-fn write(model: &RandomModel, folder: &Path) -> PathBuf {
+pub fn write(model: &RandomModel, folder: &Path) -> PathBuf {
     let path = folder.join("model.gguf");
     model.write(&path).unwrap();
     path
 }
 
-fn engines(path: &Path) -> Vec<Transformer> {
+pub fn engines(path: &Path) -> Vec<Transformer> {
     let own = Cpu::VECTOR.into_iter().chain([Cpu::Scalar]).filter_map(|cpu| Backend::cpu(cpu, 2).ok());
     let load = |backend| Transformer::load(&Gguf::open(path).unwrap(), backend, None, &Progress::default()).unwrap();
     own.chain([Backend::candle(Device::Cpu)]).map(load).collect()
 }
 
-fn tokens(count: u32) -> Vec<u32> {
+pub fn tokens(count: u32) -> Vec<u32> {
     (0..count).map(|at| at * 37 % 251).collect()
 }
 
@@ -52,12 +52,13 @@ fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32, context: impl 
 
 #[test]
 fn logits_agree_with_candle_transformers() {
-    use GgmlDType::{F32, Q3K, Q4_0, Q5_0, Q5K, Q8_0};
+    use GgmlDType::{BF16, F16, F32, Q2K, Q3K, Q4_0, Q5_0, Q5K, Q8_0};
     let small =
         RandomModel { width: 128, hidden: 192, heads: Heads { query: 4, kv: 1, size: 32 }, ..RandomModel::default() };
     for model in [
         RandomModel::default(),
         RandomModel { types: vec![Q5K, Q3K], layers: 1, ..RandomModel::default() },
+        RandomModel { types: vec![Q2K, F16, BF16], layers: 1, ..RandomModel::default() },
         RandomModel { types: vec![Q4_0, Q5_0, Q8_0], layers: 1, ..small.clone() },
         RandomModel { types: vec![F32], ..small },
     ] {
@@ -164,7 +165,8 @@ fn drafts_and_threads_leave_the_output_unchanged() {
     let folder = tempfile::tempdir().unwrap();
     let model = Model::load(write(&tiny(), folder.path()), &ModelOptions::default()).unwrap();
     let run = |drafts, temperature| {
-        let options = Options { max_tokens: 40, drafts, temperature, seed: 5, ..Options::default() };
+        let sampling = Sampling { temperature, seed: 5, ..Sampling::default() };
+        let options = Options { max_tokens: 40, drafts, sampling, ..Options::default() };
         let mut agent = Agent::new(&model, Toolbox::default(), options).unwrap();
         (ask(&mut agent, "Hello?").0.usage.forward_passes, agent.tokens().to_vec())
     };

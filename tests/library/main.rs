@@ -6,6 +6,8 @@ mod answers;
 mod archive;
 mod calls;
 mod context;
+mod dialects;
+mod families;
 #[cfg(feature = "archive")]
 mod formats;
 mod forward;

@@ -10,8 +10,8 @@ use crate::support::*;
 
 /// The arguments that come out when a model tries to write `wanted`.
 fn produced(schema: &Value, wanted: &str) -> Value {
-    let options = Options { run_tools: false, ..choosing("tool") };
-    play(&[&call("tool", wanted)], [mirror("tool", schema.clone())], options).pending.remove(0).arguments
+    let tool = Tool::declared(ToolSpec::new("tool", "", schema.clone()));
+    play(&[&call("tool", wanted)], [tool], choosing("tool")).pending.remove(0).arguments
 }
 
 fn refusal(schema: Value) -> String {
@@ -136,9 +136,14 @@ fn public_schemas_compile_and_random_walks_fit_them() {
         compiled += 1;
         let validator = jsonschema::options().should_validate_formats(true).build(&case["schema"]).unwrap();
         // So hot that the model is all but random, and only leans to closing what is open.
-        let options =
-            Options { temperature: 8.0, max_tokens: 2000, run_tools: false, drafts: false, ..choosing("tool") };
-        let mut agent = Agent::new(&model, tools.clone(), Options { parallel_calls: false, ..options }).unwrap();
+        let options = Options {
+            sampling: ruki::Sampling { temperature: 8.0, ..Default::default() },
+            max_tokens: 2000,
+            drafts: false,
+            ..choosing("tool")
+        };
+        let declared = Toolbox::new([Tool::declared(ToolSpec::new("tool", "", case["schema"].clone()))]).unwrap();
+        let mut agent = Agent::new(&model, declared, Options { parallel_calls: false, ..options }).unwrap();
         for _ in 0..3 {
             let answer = agent.ask("Walk.", |_| {}).inspect_err(|error| println!("failed {}: {error}", case["id"]));
             agent.undo();

@@ -105,8 +105,8 @@ fn only_a_tool_that_is_both_read_only_and_local_runs_unasked() {
 
 #[test]
 fn a_caller_can_run_the_calls_itself() {
-    let options = Options { run_tools: false, ..Options::default() };
-    let mut agent = agent(Script::new([sum("6*7"), "It is 42.".into()]), [calculate()], options);
+    let mut agent =
+        agent(Script::new([sum("6*7"), "It is 42.".into()]), [Tool::declared(calculate().spec)], Options::default());
     let (paused, _) = ask(&mut agent, "6*7?");
     assert_eq!((paused.finish, &paused.pending[0].arguments), (Finish::ToolCalls, &json!({"expression": "6*7"})));
     assert!(agent.submit(Vec::new(), |_| {}).is_err() && agent.ask("Hello?", |_| {}).is_err());

@@ -17,7 +17,7 @@ use extraction::Extraction;
 use units::Measure;
 
 use crate::chat::{Review, Verdict, reading};
-use crate::message::{Kind, Message};
+use crate::message::{Message, is_look_up};
 use crate::prose;
 
 /// How a model says that the results do not hold the answer.
@@ -29,11 +29,6 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     ))
     .expect("a constant")
 });
-
-/// ruki's own answer when the archive does not hold one.
-pub(super) fn not_found(question: &str) -> &'static str {
-    if prose::is_russian(question) { "Не найдено в архиве." } else { "Not found in the archive." }
-}
 
 pub(super) struct Grounding {
     evidence: Evidence,
@@ -49,10 +44,7 @@ pub(super) struct Grounding {
 impl Grounding {
     pub fn new(messages: &[Message]) -> Self {
         let turn = messages.iter().rev().take_while(|message| message.question().is_none());
-        let kinds: Vec<_> =
-            turn.flat_map(Message::outputs).filter(|output| !output.error).map(|output| output.kind).collect();
-        let is_look_up =
-            kinds.contains(&Kind::Excerpts) && kinds.iter().all(|kind| matches!(kind, Kind::Excerpts | Kind::NotFound));
+        let is_look_up = is_look_up(turn.flat_map(Message::outputs).filter(|output| !output.error));
         Self { evidence: Evidence::new(messages), is_look_up, extraction: None, checked: 0, has_withdrawn: false }
     }
 

@@ -76,7 +76,7 @@ impl Format {
             "xlsx" | "xlsm" | "xls" | "ods" => rich(table::workbook),
             "eml" => rich(mail::message),
             "mbox" => rich(mail::mailbox),
-            _ if TEXT_EXTENSIONS.split(' ').any(|known| known == extension) => {
+            _ if crate::prose::is_among(TEXT_EXTENSIONS, extension) => {
                 plain(|bytes| Ok(split::blocks(&decode(bytes)?, false)))
             }
             _ => Err(format!("ruki does not read .{extension} files; the config file can name a converter")),

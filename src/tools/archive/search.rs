@@ -135,7 +135,7 @@ fn without_arithmetic(question: &str) -> String {
 /// With an archive at hand, a question of fact is a look-up, unless another tool has a better claim.
 fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
     let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
-    let has = |list: &str, words: &[String]| words.iter().any(|word| list.split(' ').any(|known| known == word));
+    let has = |list: &str, words: &[String]| words.iter().any(|word| prose::is_among(list, word));
     let subject = after_opening(question, &TO_LOOK_UP);
     let is_question = has(QUESTION_WORDS, &words[..words.len().min(1)]) || question.ends_with('?') || subject.is_some();
     let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));

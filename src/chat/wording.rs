@@ -1,0 +1,120 @@
+//! ruki's own words to a model. Where the template says nothing of tools, they also teach the call
+//! format and frame the results. Those were chosen by measurement on SmolLM2.
+
+use serde_json::json;
+
+use super::dialect::Syntax;
+use super::json::dumps;
+use super::template::{Part, Template, Turn};
+use super::{Lessons, reading};
+use crate::language::Language;
+use crate::message::{Call, Kind, ToolOutput, ToolSpec};
+
+const NAME: &str = "You are ruki, a helpful assistant.";
+const NO_MEMORY: &str = "Never state a fact or do arithmetic from memory when a tool can give it.";
+const SMALL_TALK: &str = "For small talk, writing and advice, reply in plain words.";
+/// Requests that need no tool. Without them a small model calls one for everything.
+const PLAIN_EXAMPLES: [(&str, &str); 3] = [
+    ("Hello, who are you?", "Hello! I am ruki, an assistant that runs on this computer."),
+    ("Write a short rhyme about rain.", "The rain is tapping on the pane,\nAnd sings the garden green again."),
+    ("Any tips for sleeping better?", "Keep regular hours, and keep the bedroom dark and cool."),
+];
+
+/// For a template that lists the tools itself.
+pub(super) fn listed_preamble(has_tools: bool) -> Turn<'static> {
+    Turn::new("system", if has_tools { format!("{NAME} {NO_MEMORY} {SMALL_TALK}") } else { NAME.into() })
+}
+
+/// What follows the last result, for a template that has turns for results.
+pub(super) fn after_results(question: &str) -> String {
+    let language = Language::of(question);
+    format!(
+        "\n\nIf the results suffice, answer from them alone, briefly, in {}. If nothing can answer, say only \"{}\"",
+        language.name(),
+        language.labels().not_found
+    )
+}
+
+/// Writes the prompt for a template that knows no tools.
+pub(super) struct Teacher<'a> {
+    pub template: &'a Template,
+    pub syntax: &'a dyn Syntax,
+    pub lessons: Lessons,
+}
+
+impl Teacher<'_> {
+    /// The tools' examples in turn, with a plain one after every other, so that no kind comes last.
+    fn examples(&self, tools: &[ToolSpec]) -> Vec<(String, String)> {
+        let most = tools.iter().map(|tool| tool.examples.len()).max().unwrap_or(0);
+        let calls = (0..most).flat_map(|at| tools.iter().filter_map(move |tool| Some((tool, tool.examples.get(at)?))));
+        let mut examples = Vec::from_iter(calls.map(|(tool, example)| {
+            let arguments = self.template.escape_json(&example.arguments);
+            let call = Call { id: String::new(), name: tool.name.clone(), arguments };
+            (self.template.escape(&example.question), self.syntax.write("", &[call]))
+        }));
+        let count = examples.len();
+        for (at, (question, answer)) in PLAIN_EXAMPLES.into_iter().enumerate().take(count).rev() {
+            examples.insert(at * count / PLAIN_EXAMPLES.len().min(count), (question.into(), answer.into()));
+        }
+        examples
+    }
+
+    /// ruki's own turns at the start of every conversation. The first is the system's.
+    pub fn preamble(&self, tools: &[ToolSpec]) -> Vec<Turn<'static>> {
+        let marked = |role, text| Turn { role, parts: vec![Part::Marked(text)] };
+        let (lessons, outline) = (self.lessons, self.syntax.outline());
+        let describe = |tool: &ToolSpec| {
+            let parameters = tool.parameters["properties"].as_object().into_iter().flat_map(|all| all.keys().cloned());
+            let brief = format!("{}({}): {}", tool.name, Vec::from_iter(parameters).join(", "), tool.description);
+            self.template.escape(&if lessons.choosing { dumps(&json!(tool)) } else { brief })
+        };
+        let listed = Vec::from_iter(tools.iter().map(describe)).join("\n");
+        if !lessons.as_ruki {
+            return vec![marked(
+                "system",
+                format!(
+                    "You have these tools:\n{listed}\nTo call tools, reply with {outline} and nothing else. If no tool fits the request, reply in plain words."
+                ),
+            )];
+        }
+        let mut system = format!(
+            "{NAME} You have these tools:\n{listed}\n{NO_MEMORY} To call tools, reply with {outline} and nothing else. {SMALL_TALK}"
+        );
+        let mut turns = Vec::from_iter(reading::examples().filter(|_| lessons.reading));
+        for (question, reply) in self.examples(tools).into_iter().filter(|_| lessons.examples) {
+            // The model takes after the turns that it read last.
+            if lessons.reading && lessons.choosing {
+                turns.extend([marked("user", question), marked("assistant", reply)]);
+            } else {
+                system += &format!("\n\nUser: {question}\nYou: {reply}");
+            }
+        }
+        [marked("system", system)].into_iter().chain(turns).collect()
+    }
+
+    /// The user's turn that brings results.
+    pub fn frame(&self, question: &str, outputs: &[ToolOutput]) -> String {
+        let mut text = String::new();
+        for output in outputs {
+            text += &format!("{}: {}\n\n", if output.error { "Error" } else { "Result" }, output.with_total());
+        }
+        text += match outputs {
+            _ if outputs.iter().any(|output| output.error) => {
+                "Correct the call if you can, or else say what went wrong. I asked"
+            }
+            _ if !self.lessons.as_ruki => "Use this to answer, and call another tool only if it is needed",
+            [output] if output.kind == Kind::Document => "Using only this result, answer in a few sentences",
+            [_] => "Using only this result, answer in one plain sentence",
+            _ => "Using only these results, answer in plain words",
+        };
+        format!("{text}: {question}{}", in_its_language(question))
+    }
+}
+
+/// The prompt is in English, so only another language needs asking for.
+pub(super) fn in_its_language(question: &str) -> String {
+    match Language::of(question) {
+        Language::English => String::new(),
+        other => format!("\nAnswer in {}.", other.name()),
+    }
+}
