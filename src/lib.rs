@@ -53,6 +53,8 @@ mod numbers;
 pub mod process;
 mod progress;
 mod prose;
+#[cfg(feature = "server")]
+pub mod server;
 pub mod store;
 pub mod tokenizer;
 pub mod tools;

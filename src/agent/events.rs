@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::message::{Call, Source, ToolOutput};
 
 /// No event is ever taken back. The [`Event::Text`]s of a turn join to [`Answer::text`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
     /// The text that the model is given before a reply, without what it was given or wrote earlier.
@@ -106,6 +107,14 @@ pub enum Finish {
     ToolCalls,
 }
 
+/// A number or date of the answer that one of its sources holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Figure {
+    pub text: String,
+    /// An index of [`Answer::sources`].
+    pub source: usize,
+}
+
 /// A call that has had its result.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CallRecord {
@@ -137,6 +146,8 @@ pub struct Timings {
     /// Until the first text or call.
     pub first_token_s: f64,
     pub tools_s: f64,
+    /// The model's writing, without its reading.
+    pub writing_s: f64,
     pub total_s: f64,
 }
 
@@ -151,6 +162,7 @@ pub struct Answer {
     /// What it states that no result holds.
     pub unsupported: Vec<String>,
     pub sources: Vec<Source>,
+    pub figures: Vec<Figure>,
     pub calls: Vec<CallRecord>,
     /// Calls of [declared](crate::tools::Tool::declared) tools, for the caller to run.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use events::{Answer, CallRecord, Event, Finish, Notice, Timings, Usage};
+pub use events::{Answer, CallRecord, Event, Figure, Finish, Notice, Timings, Usage};
 pub use saved::SavedChat;
 
 use crate::chat::{CallGrammars, Lessons, Model, Prompt};

@@ -167,7 +167,8 @@ impl<'a> Turn<'a> {
             say(&mut self.answer, self.watch, &result.text, true);
         }
         let text = self.answer.text.clone();
-        (self.answer.unsupported, self.answer.sources) = (grounding.unsupported(&text), grounding.sources(&text));
+        self.answer.unsupported = grounding.unsupported(&text);
+        (self.answer.sources, self.answer.figures) = grounding.sources(&text);
         if let Some(other) = grounding.dissent(&text).filter(|_| self.may_alter()) {
             let lead = self.labels().differs;
             say(&mut self.answer, self.watch, &format!("{lead}: {}", other.quote), true);
@@ -281,7 +282,8 @@ impl<'a> Turn<'a> {
             cancel: &agent.options.cancel,
             send: &mut send,
         };
-        let Decoded { reply, length, end } = decoder.run()?;
+        let Decoded { reply, length, writing, end } = decoder.run()?;
+        answer.timings.writing_s += writing.as_secs_f64();
         let written = agent.model.tokenizer().decode(&agent.session.tokens()[agent.session.tokens().len() - length..]);
         answer.usage.completion_tokens += length;
         let passes = self.count_work();

@@ -14,6 +14,7 @@ use super::meaning::Meaning;
 use super::split::Block;
 use super::walk::{self, Folder};
 use super::{Contents, Passage, Skipped};
+use crate::message::Source;
 use crate::{Error, Result};
 
 /// A document this short is read whole. A card says "height" where the question says "tall".
@@ -93,6 +94,25 @@ impl Snapshot {
     }
 
     /// In the order of the store, which is compressed in runs.
+    /// The passage that holds `source`, with `reach` more on each side, and its place among them.
+    pub fn around(&self, source: &Source, reach: usize) -> Result<Option<(Vec<Passage>, usize)>> {
+        for document in self.documents().filter(|document| document.path == source.path) {
+            let mut passages = self.passages(document.key, 0..usize::MAX)?;
+            let holding = passages
+                .iter()
+                .filter(|passage| passage.folder == source.folder && passage.text.contains(&source.quote));
+            let distance = |Passage { place, .. }: &&Passage| {
+                let is_elsewhere = (place.page, &place.sheet) != (source.place.page, &source.place.sheet);
+                (is_elsewhere, source.place.line.abs_diff(source.place.line.clamp(place.line, place.end_line)))
+            };
+            if let Some(at) = holding.min_by_key(distance).map(|passage| passage.number) {
+                passages.retain(|passage| passage.number.abs_diff(at) <= reach);
+                return Ok(Some((passages, at.min(reach))));
+            }
+        }
+        Ok(None)
+    }
+
     fn matches(&self, query: &dyn Query) -> Result<Vec<DocAddress>> {
         let mut addresses = Vec::from_iter(self.searcher.search(query, &DocSetCollector)?);
         addresses.sort();

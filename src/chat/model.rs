@@ -132,6 +132,11 @@ impl Model {
         self.dialect
     }
 
+    /// Whether its template has a switch for reasoning before an answer.
+    pub fn can_think(&self) -> bool {
+        self.template().header(true) != self.template().header(false)
+    }
+
     pub(crate) fn knows_only_english(&self) -> bool {
         self.parts.knows_only_english
     }

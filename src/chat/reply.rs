@@ -1,5 +1,7 @@
 //! Decodes one reply. Text runs free; from the moment a call opens, a grammar chooses with the model.
 
+use std::time::{Duration, Instant};
+
 use super::gate::{Gate, Opened, Opening, whole_characters};
 use super::{CallGrammars, Model, json};
 use crate::decode::{Constraint, Drafter, Sampler, Session};
@@ -57,6 +59,8 @@ pub(crate) struct Decoded {
     pub reply: Reply,
     /// How many tokens were written.
     pub length: usize,
+    /// The time from the end of the reading.
+    pub writing: Duration,
     pub end: End,
 }
 
@@ -114,6 +118,7 @@ struct State {
     rewrites: usize,
     is_concluded: bool,
     stop: Option<String>,
+    first_logits: Option<Instant>,
 }
 
 impl Decoder<'_> {
@@ -195,6 +200,7 @@ impl Decoder<'_> {
         let leaning = self.review.as_deref().filter(|review| review.lead().is_some());
         let reply = self.session.tokens()[state.start..].to_vec();
         let logits = self.session.logits(draft, self.cancel)?;
+        state.first_logits.get_or_insert_with(Instant::now);
         if let Some(review) = leaning {
             let written: Vec<_> = reply.iter().flat_map(|&token| tokenizer.bytes(token)).copied().collect();
             let mut sorted = logits.to_vec();
@@ -388,6 +394,7 @@ impl Decoder<'_> {
         Ok(Decoded {
             reply: Reply { thinking: gate.thinking, text: gate.text, calls, anticipated: false, tokens },
             length: written.len(),
+            writing: state.first_logits.map_or(Duration::ZERO, |since| since.elapsed()),
             end: state.stop.map_or(if cut { End::Cut } else { End::Whole }, End::Stopped),
         })
     }

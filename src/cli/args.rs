@@ -1,5 +1,6 @@
 //! The command line's grammar.
 
+use std::net::IpAddr;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -43,6 +44,8 @@ pub enum Command {
         #[command(flatten)]
         agent: AgentArgs,
     },
+    /// Serve the OpenAI and Anthropic protocols, and a page to ask from
+    Serve(ServeArgs),
     /// Search the archive, with no model
     Search {
         query: String,
@@ -197,6 +200,27 @@ impl ModelArgs {
             progress: progress.clone(),
         }
     }
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// 0 takes a free one
+    #[arg(long, default_value_t = 7854)]
+    pub port: u16,
+    /// The address to listen on. Any but loopback needs an API key
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: IpAddr,
+    /// Refuse requests without this key. Other users of the machine can read it here, and not in RUKI_API_KEY
+    #[arg(long, value_name = "KEY")]
+    pub api_key: Option<String>,
+    /// The memory for all KV caches, in MiB [default: that of two full contexts]
+    #[arg(long, value_name = "N")]
+    pub cache_mb: Option<usize>,
+    /// The most requests that run or wait; more get a 429
+    #[arg(long, default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub queue: u16,
+    #[command(flatten)]
+    pub agent: AgentArgs,
 }
 
 #[derive(Args)]

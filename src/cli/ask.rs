@@ -10,6 +10,7 @@ use super::args::{AgentArgs, ModelArgs};
 use super::terminal::{is_interactive, print_json, tell, tell_line};
 use super::view::View;
 use crate::app::App;
+use crate::archive::Archive;
 use crate::hub::catalogue;
 use crate::message::Call;
 use crate::tools::Toolbox;
@@ -35,7 +36,11 @@ pub fn model_file(app: &App, args: &ModelArgs) -> Result<PathBuf> {
 /// All that an agent is made from.
 pub struct Setup {
     pub model: Model,
+    pub model_name: String,
     pub tools: Toolbox,
+    pub archive: Option<Arc<Archive>>,
+    /// The tools that run without asking.
+    pub allowed: Vec<String>,
     pub options: Options,
 }
 
@@ -55,7 +60,7 @@ impl Setup {
         };
         let (model, tools) = std::thread::scope(|scope| {
             let tools = scope.spawn(|| if args.no_tools { Ok(Toolbox::default()) } else { tools() });
-            let model = Model::load(path, &model_options).inspect_err(|_| app.cancel.cancel());
+            let model = Model::load(&path, &model_options).inspect_err(|_| app.cancel.cancel());
             (model, tools.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let (model, tools, defaults) = (model?, tools?, Options::default());
@@ -66,10 +71,11 @@ impl Setup {
             tools.iter().for_each(|tool| tell_line(format!("--- tool {}", json!(tool.spec))));
         }
         let allowed = [&args.allow[..], &app.config.allow].concat();
+        let (unasked, model_name) = (allowed.clone(), path.file_stem().unwrap_or_default().to_string_lossy().into());
         let options = Options {
             system: args.system.clone().or(app.config.system.clone()),
             tool_choice: args.tool_choice.as_str().into(),
-            approve: Arc::new(move |call| allowed.contains(&call.name) || ask_approval(call)),
+            approve: Arc::new(move |call| unasked.contains(&call.name) || ask_approval(call)),
             max_tokens: args.model.max_tokens.into(),
             max_rounds: app.config.max_rounds.unwrap_or(defaults.max_rounds),
             max_result_tokens: app.config.max_result_tokens.unwrap_or(defaults.max_result_tokens),
@@ -83,7 +89,7 @@ impl Setup {
             cancel: app.cancel.clone(),
             ..defaults
         };
-        Ok(Self { model, tools, options })
+        Ok(Self { model, model_name, tools, archive, allowed, options })
     }
 
     pub fn agent(&self) -> Result<Agent> {
@@ -133,7 +139,8 @@ pub fn run(app: &App, question: String, args: &AgentArgs, json: bool, start: Ins
     // The command's times count from the start of the process.
     let (mut report, timings) = (json!(answer), answer.timings);
     report["timings"] = json!({
-        "load_s": load_s, "first_token_s": load_s + timings.first_token_s, "tools_s": timings.tools_s, "total_s": load_s + timings.total_s,
+        "load_s": load_s, "first_token_s": load_s + timings.first_token_s, "tools_s": timings.tools_s,
+        "writing_s": timings.writing_s, "total_s": load_s + timings.total_s,
     });
     print_json(&report)
 }

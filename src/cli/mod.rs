@@ -5,6 +5,7 @@ mod ask;
 mod chat;
 mod commands;
 mod interrupt;
+mod serve;
 mod terminal;
 mod view;
 
@@ -47,6 +48,7 @@ fn dispatch(cli: Cli, start: Instant) -> Result<()> {
     match cli.command {
         Command::Ask { question, agent, output } => ask::run(&app, question, &agent, output.json, start),
         Command::Chat { resume, agent } => chat::run(&app, &agent, resume.as_deref()),
+        Command::Serve(args) => serve::run(&app, &args),
         Command::Search { query, limit, kb, output } => commands::search(&app, &query, limit, &kb, output.json),
         Command::Index { kb, output } => commands::index(&app, &kb, output.json),
         Command::Forget { kb, chat } => commands::forget(&kb, &chat),

@@ -90,6 +90,8 @@ struct Reference {
     peer: String,
     tokens: Vec<u32>,
     logits: Vec<Vec<f32>>,
+    /// llama.cpp's logits from a quantized file, which show what rounding does to this model.
+    rounded: Option<Vec<Vec<f32>>>,
 }
 
 #[test]
@@ -98,19 +100,19 @@ fn logits_agree_with_transformers_and_llama_cpp() {
     let folder = PathBuf::from(std::env::var("RUKI_REFERENCES").unwrap());
     let cases: Vec<Reference> = serde_json::from_slice(&std::fs::read(folder.join("models.json")).unwrap()).unwrap();
     assert!(RandomModel::architectures().all(|name| cases.iter().any(|case| case.file.starts_with(name))));
-    for Reference { file, variant, peer, tokens, logits } in cases {
+    for Reference { file, variant, peer, tokens, logits, rounded } in cases {
         let engine = engines(&folder.join(&file)).remove(0);
         let ways = ways(&engine, &tokens).take(if ["F32", "Q8_0"].contains(&variant.as_str()) { 3 } else { 1 });
         let distances: Vec<_> = ways.map(|ours| distance(&ours, &logits)).collect();
-        println!("{file} against {peer}: {distances:?}");
         // The reference has the weights before they were rounded.
         let expected = match variant.as_str() {
             "F16" => 0.0..2.0 * FLOATS,
             "BF16" => 0.0..0.03,
-            "Q8_0" => 0.0..0.12,
+            "Q8_0" => 0.0..2.0 * distance(&rounded.unwrap(), &logits),
             "wrong-rope" => 2.0 * FLOATS..f32::MAX,
             _ => 0.0..FLOATS,
         };
+        println!("{file} against {peer}: {distances:?} in {expected:?}");
         assert!(distances.iter().all(|distance| expected.contains(distance)), "{file} against {peer}");
     }
 }

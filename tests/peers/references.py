@@ -213,6 +213,7 @@ def model_cases(out: Path, architecture: str) -> list[dict[str, Any]]:
         return {"file": path.name, "variant": variant, "peer": "transformers", "tokens": TOKENS, "logits": logits}
 
     cases = [case(kind, tensors, kind=kind) for kind in ("F32", "F16", "BF16", "Q8_0")]
+    cases[-1]["rounded"] = llama_cpp_logits(out / cases[-1]["file"])
     cases += [case("split", merged(tensors), part=20), case("wrong-rope", tensors, base=500.0)]
     return [*cases, cases[0] | {"peer": "llama.cpp", "logits": llama_cpp_logits(out / cases[0]["file"])}]
 

@@ -3,6 +3,7 @@
 use super::Grounding;
 use super::claims::{Claim, Value, claims};
 use super::evidence::Statement;
+use crate::agent::Figure;
 use crate::message::Source;
 use crate::prose;
 
@@ -65,8 +66,13 @@ impl Grounding {
         cited
     }
 
-    pub fn sources(&self, answer: &str) -> Vec<Source> {
-        self.cited(answer).into_iter().filter_map(|statement| statement.source.clone()).collect()
+    /// With the figures that each of them holds.
+    pub fn sources(&self, answer: &str) -> (Vec<Source>, Vec<Figure>) {
+        let cited = self.cited(answer);
+        let figures = all_claims(answer).filter(|(_, claim)| claim.is_figure()).filter_map(|(text, claim)| {
+            Some(Figure { text: text.into(), source: cited.iter().position(|statement| statement.holds(&claim))? })
+        });
+        (cited.iter().filter_map(|statement| statement.source.clone()).collect(), figures.collect())
     }
 
     /// A sentence of another file that speaks to the question as well as the answer's source does,
