@@ -244,7 +244,7 @@ impl<'a> Turn<'a> {
         } else {
             self.may_alter().then(|| Grounding::new(messages))
         };
-        let (demanded, is_unlikely) = (self.demanded.take(), std::mem::take(&mut self.is_unclaimed));
+        let (demanded, leans) = (self.demanded.take(), self.agent.prompt.leans(std::mem::take(&mut self.is_unclaimed)));
         let Self { agent, answer, watch, start, .. } = self;
         let choice = match demanded.as_ref().unwrap_or(&agent.options.tool_choice) {
             _ if self.tools_stopped || extracts => &ToolChoice::None,
@@ -272,12 +272,12 @@ impl<'a> Turn<'a> {
             model: &agent.model,
             session: &mut agent.session,
             sampler: &mut agent.sampler,
-            calling: Calling { grammars: &mut agent.grammars, choice, is_unlikely, first_id },
+            calling: Calling { grammars: &mut agent.grammars, choice, first_id },
             max_tokens: agent.options.max_tokens,
             stops: &agent.options.stops,
             opening,
             drafter: agent.options.drafts.then_some(Drafter { copying: has_results }),
-            shuns_lead: agent.prompt.lessons.reading,
+            leans: &leans,
             review: grounding.as_mut().map(|grounding| grounding as _),
             cancel: &agent.options.cancel,
             send: &mut send,

@@ -2,9 +2,10 @@
 
 use jiff::civil::Date;
 
+use super::lean::Place;
 use super::template::{Part, Rendered, Setting, Turn};
 use super::wording::{self, Teacher};
-use super::{Model, reading};
+use super::{Lean, Model, reading};
 use crate::Result;
 use crate::message::{Call, Kind, Message, Reply, ToolOutput, ToolSpec};
 
@@ -67,6 +68,19 @@ impl Prompt {
     /// Whether the template opens the thinking tags for the model.
     pub fn opens_thinking(&self) -> bool {
         self.model.template().header(self.lessons.thinking).trim_end().ends_with("<think>")
+    }
+
+    /// `is_unclaimed` if every tool has declined the question.
+    pub fn leans(&self, is_unclaimed: bool) -> Vec<Lean> {
+        let syntax = self.model.syntax();
+        if !self.lessons.as_ruki && !self.tools.is_empty() {
+            return syntax.leans().into();
+        }
+        let unlikely_call = is_unclaimed.then_some(Lean { place: Place::Start, towards: syntax.opening(), by: -2.5 });
+        // The examples begin with a lead, which the model must not copy unasked.
+        let unasked_lead =
+            self.lessons.reading.then_some(Lean { place: Place::Start, towards: reading::LEAD, by: -8.0 });
+        unlikely_call.into_iter().chain(unasked_lead).collect()
     }
 
     /// `None` where the template presents tools itself.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::gate::{Gate, Opened, Opening, whole_characters};
-use super::{CallGrammars, Model, json};
+use super::{CallGrammars, Lean, Model, json, lean};
 use crate::decode::{Constraint, Drafter, Sampler, Session};
 use crate::message::{Call, Reply, ToolChoice};
 use crate::{Cancel, Result};
@@ -39,9 +39,6 @@ pub(crate) trait Review {
 
 /// A reviewer leans on so many of the likeliest tokens, and the others are ruled out.
 const CANDIDATES: usize = 48;
-/// In logits.
-const UNLIKELY_CALL: f32 = 2.5;
-const UNASKED_LEAD: f32 = 8.0;
 /// A reviewer that could undo its own rewrites must not keep a reply from ending.
 const MAX_REWRITES: usize = 32;
 
@@ -49,8 +46,6 @@ const MAX_REWRITES: usize = 32;
 pub(crate) struct Calling<'a> {
     pub grammars: &'a mut CallGrammars,
     pub choice: &'a ToolChoice,
-    /// Every tool has declined the question, so a call needs more of the model's confidence.
-    pub is_unlikely: bool,
     /// The number in the id of its first call.
     pub first_id: usize,
 }
@@ -96,8 +91,7 @@ pub(crate) struct Decoder<'a> {
     pub opening: Opening,
     /// `None` checks no drafts.
     pub drafter: Option<Drafter>,
-    /// The prompt's examples begin with a lead, which the model must not copy unasked.
-    pub shuns_lead: bool,
+    pub leans: &'a [Lean],
     pub review: Option<&'a mut dyn Review>,
     pub cancel: &'a Cancel,
     pub send: &'a mut dyn FnMut(Piece),
@@ -119,6 +113,7 @@ struct State {
     is_concluded: bool,
     stop: Option<String>,
     first_logits: Option<Instant>,
+    first_lead: Option<f32>,
 }
 
 impl Decoder<'_> {
@@ -155,7 +150,7 @@ impl Decoder<'_> {
             if room == 0 {
                 break true;
             }
-            let mut tokens = state.bound.as_mut().map(|bound| bound.constraint.forced()).unwrap_or_default();
+            let mut tokens = state.bound.as_mut().map(|bound| self.forced(bound)).unwrap_or_default();
             if tokens.is_empty() {
                 let token = self.sample(&mut state)?;
                 let bytes = self.model.tokenizer().bytes(token);
@@ -180,6 +175,16 @@ impl Decoder<'_> {
         self.finish(state, cut)
     }
 
+    /// The braces that close a call are left to the model. They are cut into tokens in one way before
+    /// another call and in another before the end, so forcing them would take that choice.
+    fn forced(&self, bound: &mut Bound) -> Vec<u32> {
+        let (mut tokens, tokenizer) = (bound.constraint.forced(), self.model.tokenizer());
+        let is_closing = |token: &&u32| tokenizer.bytes(**token).iter().all(|byte| b"\"}".contains(byte));
+        let kept = tokens.len() - tokens.iter().rev().take_while(is_closing).count();
+        tokens.truncate(if tokenizer.decode(&tokens[kept..]).contains('}') { kept } else { tokens.len() });
+        tokens
+    }
+
     fn overflows(&self, bound: &Bound, next: &[u8]) -> bool {
         let bytes = [&bound.text, next].concat();
         let text = String::from_utf8_lossy(&bytes);
@@ -189,6 +194,7 @@ impl Decoder<'_> {
     fn sample(&mut self, state: &mut State) -> Result<u32> {
         self.cancel.check()?;
         let (tokenizer, place) = (self.model.tokenizer(), self.session.tokens().len());
+        let is_in_calls = state.bound.as_ref().is_some_and(|bound| !bound.sent.is_empty());
         let mut constraint = state.bound.as_mut().map(|bound| &mut bound.constraint);
         let drafter = self.drafter.map(|drafter| Drafter { copying: drafter.copying || constraint.is_some() });
         let draft = |tokens: &[u32]| {
@@ -199,10 +205,11 @@ impl Decoder<'_> {
         };
         let leaning = self.review.as_deref().filter(|review| review.lead().is_some());
         let reply = self.session.tokens()[state.start..].to_vec();
+        let written = || Vec::from_iter(reply.iter().flat_map(|&token| tokenizer.bytes(token)).copied());
         let logits = self.session.logits(draft, self.cancel)?;
         state.first_logits.get_or_insert_with(Instant::now);
         if let Some(review) = leaning {
-            let written: Vec<_> = reply.iter().flat_map(|&token| tokenizer.bytes(token)).copied().collect();
+            let written = written();
             let mut sorted = logits.to_vec();
             let least = *sorted.select_nth_unstable_by(CANDIDATES, |a, b| b.total_cmp(a)).1;
             for (token, logit) in (0..).zip(&mut *logits) {
@@ -210,16 +217,12 @@ impl Decoder<'_> {
                 *logit += if *logit < least { f32::NEG_INFINITY } else { review.lean(&written, next()) };
             }
         }
-        if place == state.first && self.shuns_lead {
-            tokenizer
-                .encode(super::reading::LEAD)?
-                .iter()
-                .take(1)
-                .for_each(|&token| logits[token as usize] -= UNASKED_LEAD);
-        }
-        if place == state.start && self.calling.is_unlikely {
-            let opening = tokenizer.encode_reply(self.model.syntax().opening())?;
-            opening.iter().take(1).for_each(|&token| logits[token as usize] -= UNLIKELY_CALL);
+        if !self.leans.is_empty() && state.first == state.start {
+            let first_lead = *state.first_lead.get_or_insert_with(|| lean::lead(logits));
+            for lean in self.leans {
+                let Some(by) = lean.logits(&written(), is_in_calls, first_lead) else { continue };
+                tokenizer.encode_reply(lean.towards)?.iter().take(1).for_each(|&token| logits[token as usize] += by);
+            }
         }
         for (_, token) in state.banned.iter().filter(|(at, _)| *at == place) {
             logits[*token as usize] = f32::NEG_INFINITY;

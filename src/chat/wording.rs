@@ -1,7 +1,7 @@
 //! ruki's own words to a model. Where the template says nothing of tools, they also teach the call
 //! format and frame the results. Those were chosen by measurement on SmolLM2.
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::dialect::Syntax;
 use super::json::dumps;
@@ -13,6 +13,9 @@ use crate::message::{Call, Kind, ToolOutput, ToolSpec};
 const NAME: &str = "You are ruki, a helpful assistant.";
 const NO_MEMORY: &str = "Never state a fact or do arithmetic from memory when a tool can give it.";
 const SMALL_TALK: &str = "For small talk, writing and advice, reply in plain words.";
+const FOR_CLIENTS: &str = "You are an expert at calling functions. You get a question and a set of functions. \
+    Make one or more function calls to do all that the question asks. \
+    If no function is suitable, make no call, and answer in plain words.";
 /// Requests that need no tool. Without them a small model calls one for everything.
 const PLAIN_EXAMPLES: [(&str, &str); 3] = [
     ("Hello, who are you?", "Hello! I am ruki, an assistant that runs on this computer."),
@@ -33,6 +36,43 @@ pub(super) fn after_results(question: &str) -> String {
         language.name(),
         language.labels().not_found
     )
+}
+
+fn python_type(schema: &Value) -> Option<String> {
+    let names = [
+        ("string", "str"),
+        ("integer", "int"),
+        ("number", "float"),
+        ("boolean", "bool"),
+        ("array", "List"),
+        ("object", "Dict"),
+    ];
+    let (_, name) = names.into_iter().find(|(known, _)| schema["type"] == *known)?;
+    Some(python_type(&schema["items"]).map_or(name.into(), |items| format!("{name}[{items}]")))
+}
+
+/// A tool with its parameters one level up. Given a JSON Schema, a small model copies `type` and
+/// `properties` into its arguments, and overlooks which are optional.
+fn flat_description(ToolSpec { name, description, parameters, .. }: &ToolSpec) -> Value {
+    let Some(properties) = parameters["properties"].as_object() else {
+        return json!({"name": name, "description": description, "parameters": parameters});
+    };
+    let flatten = |(name, schema): (&String, &Value)| {
+        let mut rest = schema.as_object().cloned().unwrap_or_default();
+        let known = python_type(schema).inspect(|_| _ = rest.shift_remove("type"));
+        let is_required = parameters["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
+        let kind = known.unwrap_or("Any".into()) + if is_required { "" } else { ", optional" };
+        let mut flat =
+            Map::from_iter(rest.shift_remove_entry("description").into_iter().chain([("type".into(), kind.into())]));
+        rest.retain(|key, value| key != "title" && !(key == "items" && *value == json!({"type": value["type"]})));
+        flat.extend(rest);
+        (name.clone(), Value::Object(flat))
+    };
+    let mut flat = json!({"name": name, "description": description, "parameters": Value::from_iter(properties.iter().map(flatten))});
+    for key in ["$defs", "definitions"].into_iter().filter(|key| parameters[key].is_object()) {
+        flat[key] = parameters[key].clone();
+    }
+    flat
 }
 
 /// Writes the prompt for a template that knows no tools.
@@ -63,20 +103,20 @@ impl Teacher<'_> {
     pub fn preamble(&self, tools: &[ToolSpec]) -> Vec<Turn<'static>> {
         let marked = |role, text| Turn { role, parts: vec![Part::Marked(text)] };
         let (lessons, outline) = (self.lessons, self.syntax.outline());
+        if !lessons.as_ruki {
+            let listed = self.template.escape(&dumps(&tools.iter().map(flat_description).collect()));
+            let form = self.syntax.sample();
+            let system = format!(
+                "{FOR_CLIENTS}\n\nCalls MUST be in this format, with NO other text:\n{form}\n\nYou have access to these tools:\n<tools>{listed}</tools>"
+            );
+            return vec![marked("system", system)];
+        }
         let describe = |tool: &ToolSpec| {
             let parameters = tool.parameters["properties"].as_object().into_iter().flat_map(|all| all.keys().cloned());
             let brief = format!("{}({}): {}", tool.name, Vec::from_iter(parameters).join(", "), tool.description);
             self.template.escape(&if lessons.choosing { dumps(&json!(tool)) } else { brief })
         };
         let listed = Vec::from_iter(tools.iter().map(describe)).join("\n");
-        if !lessons.as_ruki {
-            return vec![marked(
-                "system",
-                format!(
-                    "You have these tools:\n{listed}\nTo call tools, reply with {outline} and nothing else. If no tool fits the request, reply in plain words."
-                ),
-            )];
-        }
         let mut system = format!(
             "{NAME} You have these tools:\n{listed}\n{NO_MEMORY} To call tools, reply with {outline} and nothing else. {SMALL_TALK}"
         );

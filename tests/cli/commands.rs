@@ -136,3 +136,23 @@ fn a_model_on_disk_stands_in_for_the_default_and_says_what_language_it_lacks() {
         "{answer}"
     );
 }
+
+#[test]
+fn a_kill_at_any_moment_of_indexing_leaves_an_index_that_works() {
+    let home = Home::new();
+    let mut whole = std::time::Duration::ZERO;
+    for round in 0..8 {
+        for file in 0..60 {
+            home.write(&format!("kb/{file}.md"), format!("Round{round} of file{file}.\n\n").repeat(20));
+        }
+        let (start, mut indexing) = (std::time::Instant::now(), home.command("index", &[]).spawn().unwrap());
+        if round > 0 {
+            std::thread::sleep(whole * round / 7);
+            indexing.kill().unwrap();
+        }
+        indexing.wait().unwrap();
+        whole = whole.max(start.elapsed());
+        let total = |round: u32| home.json("search", &[&format!("round{round}")])["total"].as_u64().unwrap();
+        assert_eq!([total(round), total(round.wrapping_sub(1))], [1200, 0], "{round}");
+    }
+}

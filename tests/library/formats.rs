@@ -70,7 +70,8 @@ fn a_table_row_keeps_its_column_names_in_every_format() {
     let open = table(["<table-row>", "</table-row>"], ["<table-cell><p>", "</p></table-cell>"]);
     let mail = format!("From: a@example.org\nSubject: Bills\nContent-Type: text/html\n\n{html}\n");
     let book = r#"<package><item id="c" href="a%20b.xhtml"/><itemref idref="c"/></package>"#;
-    let files: [(&str, Vec<u8>); 13] = [
+    let files: [(&str, Vec<u8>); 14] = [
+        ("a.md", "# Bills\r\nCustomer | Paid on | Total\r\n:--|--|--:\r\n| Okonkwo | 2024-03-05 | 1284.5 |".into()),
         ("a.csv", "Bills of 2024\n\nCustomer,Paid on,Total\r\n,,\n\"Okonkwo\",2024-03-05,1284.5\n".into()),
         ("b.CSV", table(["", "\n"], ["", ";"]).into()),
         ("a.tsv", table(["", "\n"], ["", "\t"]).into()),
@@ -138,6 +139,7 @@ fn a_source_names_its_page_slide_row_or_heading() {
         ("a.pptx", slides, ", page 2", "quokka"),
         ("a.xlsx", workbook, ", sheet Zoo, row 5", "Who: quokka; Share: 0.3"),
         ("a.csv", "Who;Share\n\nquokka;0,3".into(), ":3", "Who: quokka; Share: 0,3"),
+        ("a.md", "| Who | Sign |\n|-|-|\n| quokka | \\| |".into(), ":3", "Who: quokka; Sign: |"),
         ("a.html", "<h1>Zoo</h1><p>One<p>quok<b>ka</b>".into(), ", paragraph 2 (Zoo)", "quokka"),
         ("a.rtf", rtf.into(), ", paragraph 2", "quokka щука"),
     ] {
@@ -202,18 +204,26 @@ fn public_documents_are_read() {
     assert!(found.hits[0].text.contains("Readability counts."), "{found:?}");
 }
 
+#[cfg(unix)]
+const SCAN: &str = r#"for n in $(seq $(pdfinfo "$0" | awk '/^Pages:/ {print $2}')); do pdftoppm -r 300 -f $n -l $n "$0" | tesseract - -; printf '\f'; done"#;
+
 /// The converters are those of docs/archive.md.
 #[cfg(unix)]
 #[test]
 #[ignore = "needs Tesseract, Poppler, catdoc and LibreOffice"]
-fn scans_and_old_word_files_are_read_through_converters() {
+fn scans_and_old_office_files_are_read() {
     use crate::programs::program;
 
     let folder = Folder::new([
         ("../scan.pdf", pdf(&["The gate code is 4471"], "")),
+        ("../alarm.pdf", pdf(&["The alarm code is 9052"], "")),
+        ("../bills.csv", table(["", "\n"], ["", ","]).into()),
         ("../old.txt", "\u{feff}Щука плывёт".into()),
     ]);
-    let make = "pdftoppm -png -r 200 -singlefile ../scan.pdf photo && HOME=$PWD/.. soffice --headless --convert-to doc ../old.txt";
+    let make = "set -e; export HOME=$PWD/..; pdftoppm -png -r 200 -singlefile ../scan.pdf photo; \
+        pdftoppm -png -r 200 -singlefile ../alarm.pdf ../alarm; printf '<img src=alarm.png width=600>' > ../alarm.html; \
+        soffice --headless --convert-to pdf ../alarm.html; soffice --headless --convert-to doc ../old.txt; \
+        for kind in xls ods; do soffice --headless --convert-to $kind ../bills.csv; done";
     assert!(
         std::process::Command::new("sh")
             .args(["-c", make])
@@ -225,6 +235,7 @@ fn scans_and_old_word_files_are_read_through_converters() {
     );
     let converters = [
         ("png".into(), program("tesseract", &["{path}", "-"])),
+        ("pdf".into(), program("sh", &["-c", SCAN, "{path}"])),
         ("doc".into(), program("catdoc", &["-w", "-d", "utf-8", "{path}"])),
     ];
     let readers = Readers { converters: converters.into(), helper: None };
@@ -232,4 +243,10 @@ fn scans_and_old_word_files_are_read_through_converters() {
         folder.open_with(ArchiveOptions { readers, ..ArchiveOptions::default() }).refresh(&Cancel::default()).unwrap();
     let best = |query| archive.search(query, 1).unwrap().hits.remove(0).text;
     assert_eq!([best("gate"), best("щуки")], ["The gate code is 4471", "Щука плывёт"]);
+    assert_eq!(best("alarm"), "The alarm code is 9052");
+    let rows = archive.search("Okonkwo", 9).unwrap().hits;
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|hit| (&*hit.path, &*hit.text, hit.place.row))),
+        ["bills.ods", "bills.xls"].map(|path| (path, ROW, Some(2)))
+    );
 }

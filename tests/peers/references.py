@@ -144,7 +144,12 @@ def merged(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def write_gguf(
-    path: Path, architecture: str, tensors: dict[str, np.ndarray], kind: str = "F32", base: float = 5000.0, part: int = 0
+    path: Path,
+    architecture: str,
+    tensors: dict[str, np.ndarray],
+    kind: str = "F32",
+    base: float = 5000.0,
+    part: int = 0,
 ) -> Path:
     writer = gguf.GGUFWriter(path, architecture, split_max_tensors=part)
     metadata = {
@@ -244,7 +249,9 @@ def template_cases(path: Path) -> list[dict[str, Any]]:
                     raise
                 text = None
             context |= {"messages": messages, "conversation_day": datetime.date.today().isoformat()}
-            cases.append({"name": f"{path.stem} {number}", "source": path.read_text(), "context": context, "text": text})
+            cases.append(
+                {"name": f"{path.stem} {number}", "source": path.read_text(), "context": context, "text": text}
+            )
     return cases
 
 

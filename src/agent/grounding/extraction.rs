@@ -15,6 +15,8 @@ const WORDS_MISSING: f32 = 1.0;
 const WORDS_THERE: f32 = -1.5;
 /// For copying from a sentence that lacks the whole query, beside one that has it.
 const LAG: f32 = -8.0;
+/// For beginning with a word of the question. An answer seldom does, and a model that only repeats the source does.
+const ECHO: f32 = -3.0;
 /// An answer is the question's words and about so many more.
 const EXTRA_WORDS: usize = 11;
 /// A clause that begins so limits the answer, and is never cut off.
@@ -99,8 +101,23 @@ impl Extraction {
                 }
             }
             None => OFF_SOURCE,
-            Some(_) => prior(&words).zip(prior(&lower(written))).map_or(0.0, |(now, before)| now - before),
+            Some(_) => {
+                let before = lower(written);
+                let lag = prior(&words).zip(prior(&before)).map_or(0.0, |(now, before)| now - before);
+                let begins_echo =
+                    !offers_choice(evidence) && self.echoes(evidence, &words) && !self.echoes(evidence, &before);
+                lag + if begins_echo { ECHO } else { 0.0 }
+            }
         }
+    }
+
+    /// Whether, wherever the excerpts have these words, the first telling one from there on is the question's.
+    fn echoes(&self, evidence: &Evidence, words: &[u8]) -> bool {
+        let is_echo = |end: usize| {
+            let mut rest = prose::words(self.excerpts.get(end - words.len()..).unwrap_or_default());
+            rest.find(|(_, word)| !prose::is_little(word)).is_some_and(|(_, word)| evidence.question.has_word(&word))
+        };
+        !words.is_empty() && ends(&self.excerpts, words).all(is_echo)
     }
 }
 
@@ -108,15 +125,19 @@ fn new_words<'a>(evidence: &'a Evidence, text: &'a str) -> impl Iterator<Item = 
     prose::words(text).map(|(_, word)| word).filter(|word| !prose::is_little(word) && !evidence.question.has_word(word))
 }
 
-/// Whether `words` do more than repeat the question. A question that offers a choice holds its answer.
+/// Such a question holds its own answer.
+fn offers_choice(evidence: &Evidence) -> bool {
+    evidence.question.words.iter().any(|word| ["or", "или"].contains(&word.as_str()))
+}
+
+/// Whether `words` do more than repeat the question.
 fn says_something(evidence: &Evidence, words: &str) -> bool {
-    new_words(evidence, words).next().is_some()
-        || evidence.question.words.iter().any(|word| ["or", "или"].contains(&word.as_str()))
+    new_words(evidence, words).next().is_some() || offers_choice(evidence)
 }
 
 pub(super) fn most_words(evidence: &Evidence, words: &str) -> usize {
     evidence.question.text.split_whitespace().count()
-        + EXTRA_WORDS.max(words.split_whitespace().count() + EXTRA_WORDS / 2)
+        + EXTRA_WORDS.max(new_words(evidence, words).count() + EXTRA_WORDS / 2)
 }
 
 /// Where the clauses of `text` begin and end, as pairs around each mark between two.

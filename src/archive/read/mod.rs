@@ -62,7 +62,7 @@ impl Format {
     fn of(extension: &str) -> Result<Self, String> {
         let (plain, rich) = (|read| Ok(Self { read, is_plain: true }), |read| Ok(Self { read, is_plain: false }));
         match extension {
-            "md" | "markdown" => plain(|bytes| Ok(split::blocks(&decode(bytes)?, true))),
+            "md" | "markdown" => plain(|bytes| Ok(split::blocks(&table::in_markdown(&decode(bytes)?), true))),
             "csv" | "tsv" => plain(table::separated),
             "json" | "jsonl" => plain(json::read),
             "html" | "htm" | "xhtml" => rich(|bytes| Ok(split::paragraphs(&markup::html(&decode(bytes)?)))),

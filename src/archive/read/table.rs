@@ -1,5 +1,6 @@
 //! Tables. Each row is a passage of its own, and keeps the names of its columns.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use calamine::{Data, Reader};
@@ -18,6 +19,23 @@ fn filled(cells: &[String]) -> usize {
     cells.iter().filter(|cell| !cell.trim().is_empty()).count()
 }
 
+/// The cells that are not empty, each after the name of its column.
+fn line(names: &[String], cells: &[String]) -> String {
+    let mut line = String::new();
+    for (column, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()) {
+        line += if line.is_empty() {
+            ""
+        } else if line.ends_with(':') {
+            " "
+        } else {
+            "; "
+        };
+        line.extend(names.get(column).filter(|name| !name.is_empty()).map(|name| format!("{name}: ")));
+        line += &split::one_line(cell);
+    }
+    line
+}
+
 /// Each row that is not empty as a line. The header is the first row that is about as wide as the
 /// table; narrower ones above it are titles.
 fn lines(rows: impl Iterator<Item = Row>) -> impl Iterator<Item = (usize, String)> {
@@ -32,25 +50,39 @@ fn lines(rows: impl Iterator<Item = Row>) -> impl Iterator<Item = (usize, String
     let may_be_data = width == 2 || names.iter().any(|name| name.contains(|sign: char| sign.is_ascii_digit()));
     first.into_iter().chain(rows).enumerate().filter_map(move |(at, (number, cells))| {
         let names = if header.is_some_and(|header| at > header) { &names[..] } else { &[] };
-        let mut line = String::new();
-        for (column, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()) {
-            line += if line.is_empty() {
-                ""
-            } else if line.ends_with(':') {
-                " "
-            } else {
-                "; "
-            };
-            line.extend(names.get(column).filter(|name| !name.is_empty()).map(|name| format!("{name}: ")));
-            line += &split::one_line(cell);
-        }
-        (Some(at) != header || may_be_data).then_some((number, line))
+        (Some(at) != header || may_be_data).then(|| (number, line(names, &cells)))
     })
 }
 
 /// A table inside a document, as paragraphs.
 pub(super) fn paragraphs(rows: Vec<Vec<String>>) -> String {
     lines((1..).zip(rows)).map(|(_, line)| line + "\n\n").collect()
+}
+
+fn markdown_cells(line: &str) -> Vec<String> {
+    let line = line.trim().replace("\\|", "\0");
+    let inner = line.strip_prefix('|').unwrap_or(&line);
+    inner.strip_suffix('|').unwrap_or(inner).split('|').map(|cell| cell.replace('\0', "|")).collect()
+}
+
+/// Markdown with the rows of its tables spelled out. Every line keeps its number.
+pub(super) fn in_markdown(text: &str) -> String {
+    let is_rule =
+        |line: &str| line.contains('|') && line.contains('-') && line.chars().all(|sign| "|-: \t".contains(sign));
+    let mut all: Vec<Cow<str>> = text.lines().map(Cow::from).collect();
+    let (mut at, mut in_code) = (0, false);
+    while at < all.len() {
+        in_code ^= all[at].starts_with("```");
+        let len = all[at..].iter().take_while(|line| !in_code && line.contains('|')).count();
+        let run = &mut all[at..at + len];
+        if let Some(rule) = run.iter().position(|line| is_rule(line)).filter(|rule| (1..len - 1).contains(rule)) {
+            let names: Vec<_> = markdown_cells(&run[rule - 1]).iter().map(|name| split::one_line(name)).collect();
+            run[rule - 1..=rule].fill("".into());
+            run[rule + 1..].iter_mut().for_each(|row| *row = line(&names, &markdown_cells(row)).into());
+        }
+        at += len.max(1);
+    }
+    all.join("\n")
 }
 
 fn blocks(rows: impl Iterator<Item = Row>, sheet: Option<&String>) -> Reading {

@@ -2,6 +2,7 @@
 
 use super::objects::{self, ARGUMENTS};
 use super::{CLOSE, OPEN, Offered, Opener, Syntax, up_to};
+use crate::chat::lean::{Lean, Place};
 use crate::decode::SchemaRules;
 use crate::message::Call;
 
@@ -10,6 +11,27 @@ pub(super) struct Array;
 impl Syntax for Array {
     fn outline(&self) -> &'static str {
         r#"<tool_call>[{"name": ..., "arguments": {...}}]</tool_call>"#
+    }
+
+    fn sample(&self) -> &'static str {
+        r#"<tool_call>[
+{"name": "first_function", "arguments": {"parameter": "value"}},
+... (further calls, as many as are needed)
+]</tool_call>"#
+    }
+
+    fn leans(&self) -> &'static [Lean] {
+        &[
+            // SmolLM2 calls any tool on the same subject. It hardly ever writes the empty list, but
+            // the odds that it gives one tell a fitting tool from an unfitting one.
+            Lean { place: Place::UnsureAfter("<tool_call>["), towards: "]", by: 9.5 },
+            // It also ends a list too soon. It closes the last call with the first two of these
+            // tokens, and any other with the second two.
+            Lean { place: Place::InCalls, towards: "\"", by: -1.0 },
+            Lean { place: Place::InCalls, towards: "}}", by: -1.0 },
+            Lean { place: Place::InCalls, towards: "\"}", by: 1.0 },
+            Lean { place: Place::InCalls, towards: "}", by: 1.0 },
+        ]
     }
 
     fn write(&self, text: &str, calls: &[Call]) -> String {

@@ -9,6 +9,7 @@ mod xml;
 
 use std::borrow::Cow;
 
+use super::Lean;
 use crate::decode::SchemaRules;
 use crate::message::Call;
 
@@ -100,6 +101,16 @@ pub(super) trait Syntax: Send + Sync {
 
     /// The usual form with its parts left out, for a prompt to show.
     fn outline(&self) -> &'static str;
+
+    /// The same at more length, where a prompt has no examples.
+    fn sample(&self) -> &'static str {
+        self.outline()
+    }
+
+    /// What the model needs where a prompt has no examples.
+    fn leans(&self) -> &'static [Lean] {
+        &[]
+    }
 
     /// Calls in the usual form, as they follow `text` in a reply.
     fn write(&self, text: &str, calls: &[Call]) -> String;

@@ -281,4 +281,5 @@ part("reset").onclick = () => {
   part("status").textContent = "";
   input.focus();
 };
+input.focus();
 part("model").textContent = (await (await request("/v1/models")).json()).data[0].id;
