@@ -92,6 +92,15 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Under a grammar that it has not been told of, a model writes prose into the first string.
+    fn instructions(&self) -> Option<String> {
+        let form = self
+            .answer_schema
+            .as_ref()
+            .map(|schema| format!("Give your final answer as JSON that fits this schema: {schema}"));
+        self.system.iter().cloned().chain(form).reduce(|first, second| format!("{first}\n\n{second}"))
+    }
+
     fn anticipates(&self) -> bool {
         self.anticipate && self.as_ruki && self.tool_choice == ToolChoice::Auto && self.answer_schema.is_none()
     }
@@ -145,7 +154,7 @@ impl Agent {
                 options.answer_schema.as_ref(),
                 options.parallel_calls,
             )?,
-            prompt: Prompt::new(model, specs, options.system.clone(), lessons, (options.clock)().date())?,
+            prompt: Prompt::new(model, specs, options.instructions(), lessons, (options.clock)().date())?,
             session: model.session()?,
             sampler: Sampler::new(&options.sampling, model.tokenizer().vocab_size())?,
             model: model.clone(),

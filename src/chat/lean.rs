@@ -34,3 +34,7 @@ pub(super) fn lead(logits: &[f32]) -> f32 {
     let (first, second) = logits.iter().fold((f32::MIN, f32::MIN), best_two);
     first - second
 }
+
+pub(super) fn likeliest(logits: &[f32]) -> Option<usize> {
+    (0..logits.len()).max_by(|a, b| logits[*a].total_cmp(&logits[*b]))
+}

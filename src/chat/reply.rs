@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::dialect::Written;
 use super::gate::{Gate, Opened, Opening, whole_characters};
 use super::{CallGrammars, Lean, Model, json, lean};
 use crate::decode::{Constraint, Drafter, Sampler, Session};
@@ -79,6 +80,24 @@ struct Bound {
     sent: Vec<usize>,
     /// How many of its bytes have gone to the gate, as an answer in a schema.
     said: usize,
+    /// The calls, by index, that the model would not have begun without a lean.
+    coaxed: Vec<usize>,
+}
+
+impl Bound {
+    /// The calls of `text`. A model that is coaxed into one more may only repeat itself, so such a
+    /// call counts once it differs from the others. The flag says that it has ended without doing so.
+    fn calls<'a>(&self, grammars: &CallGrammars, text: &'a str) -> (Vec<Written<'a>>, bool) {
+        let mut calls = grammars.parse(text);
+        let Some((last, earlier)) = calls.split_last().filter(|(_, earlier)| self.coaxed.contains(&earlier.len()))
+        else {
+            return (calls, false);
+        };
+        let alike = earlier.iter().find(|call| call.name == last.name && call.arguments.starts_with(&*last.arguments));
+        let repeats = alike.map(|call| call.arguments == last.arguments);
+        calls.truncate(calls.len() - usize::from(repeats.is_some()));
+        (calls, repeats == Some(true))
+    }
 }
 
 pub(crate) struct Decoder<'a> {
@@ -217,17 +236,24 @@ impl Decoder<'_> {
                 *logit += if *logit < least { f32::NEG_INFINITY } else { review.lean(&written, next()) };
             }
         }
+        let mut is_overruled = false;
         if !self.leans.is_empty() && state.first == state.start {
+            let likeliest = lean::likeliest(logits);
             let first_lead = *state.first_lead.get_or_insert_with(|| lean::lead(logits));
             for lean in self.leans {
                 let Some(by) = lean.logits(&written(), is_in_calls, first_lead) else { continue };
                 tokenizer.encode_reply(lean.towards)?.iter().take(1).for_each(|&token| logits[token as usize] += by);
             }
+            is_overruled = lean::likeliest(logits) != likeliest;
         }
         for (_, token) in state.banned.iter().filter(|(at, _)| *at == place) {
             logits[*token as usize] = f32::NEG_INFINITY;
         }
-        self.sampler.sample(logits, &reply, constraint)
+        let token = self.sampler.sample(logits, &reply, constraint)?;
+        if let Some(bound) = state.bound.as_mut().filter(|_| is_overruled) {
+            bound.coaxed.push(bound.sent.len());
+        }
+        Ok(token)
     }
 
     fn accept(&mut self, state: &mut State, token: u32) -> Result<()> {
@@ -320,7 +346,7 @@ impl Decoder<'_> {
     fn bind(&mut self, state: &mut State, Opened { mut text, token }: Opened) -> Result<()> {
         let mut constraint = self.calling.grammars.constraint(self.calling.choice)?;
         text.truncate(constraint.advance(&self.model.tokenizer().encode_bytes(&text))?);
-        state.bound = Some(Bound { constraint, text, token, sent: Vec::new(), said: 0 });
+        state.bound = Some(Bound { constraint, text, token, sent: Vec::new(), said: 0, coaxed: Vec::new() });
         self.send_bound(state);
         Ok(())
     }
@@ -345,7 +371,8 @@ impl Decoder<'_> {
             return self.show(state, usize::MAX);
         }
         let text = String::from_utf8_lossy(whole_characters(&bound.text)).into_owned();
-        let calls = self.calling.grammars.parse(&text);
+        let (calls, repeats) = bound.calls(self.calling.grammars, &text);
+        state.is_concluded |= repeats;
         if !calls.is_empty() && bound.sent.is_empty() {
             state.gate.release_before_opener();
             self.show_rest(state);
@@ -379,9 +406,10 @@ impl Decoder<'_> {
             None => {}
             Some(bound) => {
                 let text = String::from_utf8_lossy(&bound.text);
+                let (written, repeats) = bound.calls(self.calling.grammars, &text);
                 // Half a call must not stay in the history, for the model to imitate.
-                tokens.take_if(|_| cut);
-                for (index, call) in self.calling.grammars.parse(&text).into_iter().enumerate().filter(|_| !cut) {
+                tokens.take_if(|_| cut || repeats);
+                for (index, call) in written.into_iter().enumerate().filter(|_| !cut) {
                     // As a string, arguments that would not arrive exactly fail the check before the tool runs.
                     let exact = Call::parse(self.id(index), call.name, &call.arguments)
                         .ok()

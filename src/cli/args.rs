@@ -95,6 +95,8 @@ pub enum Command {
     },
     /// Measure tokens a second, or perplexity
     Bench(BenchArgs),
+    /// Print a script of completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Parse one file from standard input, for an indexing ruki
     #[command(hide = true)]
     ReadFile { extension: String },

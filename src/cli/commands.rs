@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::args::{BenchArgs, Kb, ToolsCommand};
+use super::args::{BenchArgs, Cli, Kb, ToolsCommand};
 use super::terminal::{print_json, print_line, tell_line};
 use crate::app::App;
 use crate::archive::{self, Snapshot};
@@ -59,6 +59,12 @@ pub fn read_file(extension: &str) -> Result<()> {
     std::io::stdout()
         .write_all(archive::help_read(extension, &bytes).as_bytes())
         .map_err(Error::io("cannot write the output"))
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "ruki", &mut script);
+    print_line(String::from_utf8_lossy(&script).trim_end())
 }
 
 pub fn forget(folders: &[PathBuf], chats: &[String]) -> Result<()> {

@@ -56,6 +56,7 @@ fn dispatch(cli: Cli, start: Instant) -> Result<()> {
         Command::Pull { model } => commands::pull(&app, &model),
         Command::Models { output } => commands::models(&app, output.json),
         Command::Bench(args) => commands::bench(&app, &args),
+        Command::Completions { shell } => commands::completions(shell),
         Command::ReadFile { .. } => unreachable!("it needs no settings, and has run"),
     }
 }

@@ -106,6 +106,11 @@ fn a_chat_is_undone_saved_resumed_and_forgotten_without_a_trace() {
 }
 
 #[test]
+fn completions_know_the_commands() {
+    assert!(Home::new().ok("completions fish", &[]).contains("serve"));
+}
+
+#[test]
 fn bench_records_its_setting() {
     let home = Home::new();
     let report = home.json("bench --model model.gguf --prompt 16 --gen 2 --depth 5 --threads 3 --cpu scalar", &[]);

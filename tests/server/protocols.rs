@@ -251,3 +251,9 @@ fn what_is_not_supported_is_refused_in_the_protocols_own_shape() {
         json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}}).to_string()
     );
 }
+
+#[test]
+fn a_call_that_the_model_repeats_of_its_own_accord_is_kept() {
+    let client = Client::of(&calling(block(&[echo("a"), echo("a")]), ""), ServerOptions::default());
+    assert_eq!(names(&client.post(CHAT, &asking("Twice.", json!({"tools": tools()}))).json()), ["echo", "echo"]);
+}

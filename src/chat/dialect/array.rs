@@ -27,10 +27,10 @@ impl Syntax for Array {
             Lean { place: Place::UnsureAfter("<tool_call>["), towards: "]", by: 9.5 },
             // It also ends a list too soon. It closes the last call with the first two of these
             // tokens, and any other with the second two.
-            Lean { place: Place::InCalls, towards: "\"", by: -1.0 },
-            Lean { place: Place::InCalls, towards: "}}", by: -1.0 },
-            Lean { place: Place::InCalls, towards: "\"}", by: 1.0 },
-            Lean { place: Place::InCalls, towards: "}", by: 1.0 },
+            Lean { place: Place::InCalls, towards: "\"", by: -1.5 },
+            Lean { place: Place::InCalls, towards: "}}", by: -1.5 },
+            Lean { place: Place::InCalls, towards: "\"}", by: 1.5 },
+            Lean { place: Place::InCalls, towards: "}", by: 1.5 },
         ]
     }
 
