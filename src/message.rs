@@ -223,6 +223,14 @@ impl Message {
         if let Self::User { text, .. } = self { Some(text) } else { None }
     }
 
+    /// All that it says, apart from calls.
+    pub(crate) fn text(&self) -> String {
+        match self {
+            Self::User { text, .. } | Self::Assistant(Reply { text, .. }) => text.clone(),
+            Self::Results { outputs } => Vec::from_iter(outputs.iter().map(|output| output.text.as_str())).join("\n"),
+        }
+    }
+
     pub(crate) fn date(&self) -> Option<jiff::civil::Date> {
         if let Self::User { date, .. } = self { *date } else { None }
     }

@@ -245,6 +245,8 @@ impl<'a> Turn<'a> {
             self.may_alter().then(|| Grounding::new(messages))
         };
         let (demanded, leans) = (self.demanded.take(), self.agent.prompt.leans(std::mem::take(&mut self.is_unclaimed)));
+        let given = self.agent.options.system.iter().cloned().chain(self.agent.messages.iter().map(Message::text));
+        let given = Vec::from_iter(given).join("\n");
         let Self { agent, answer, watch, start, .. } = self;
         let choice = match demanded.as_ref().unwrap_or(&agent.options.tool_choice) {
             _ if self.tools_stopped || extracts => &ToolChoice::None,
@@ -272,7 +274,7 @@ impl<'a> Turn<'a> {
             model: &agent.model,
             session: &mut agent.session,
             sampler: &mut agent.sampler,
-            calling: Calling { grammars: &mut agent.grammars, choice, first_id },
+            calling: Calling { grammars: &mut agent.grammars, choice, first_id, given: &given },
             max_tokens: agent.options.max_tokens,
             stops: &agent.options.stops,
             opening,

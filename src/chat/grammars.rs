@@ -60,6 +60,12 @@ impl CallGrammars {
         self.model.syntax().parse(text, &self.tools)
     }
 
+    /// The parameters that a tool's calls must have.
+    pub(super) fn required(&self, tool: &str) -> impl Iterator<Item = &str> {
+        let schema = self.tools.iter().find(|(name, _)| name == tool).map(|(_, rules)| &rules.schema);
+        schema.and_then(|schema| schema["required"].as_array()).into_iter().flatten().filter_map(Value::as_str)
+    }
+
     pub(super) fn constraint(&mut self, choice: &ToolChoice) -> Result<Constraint> {
         if let Some(constraint) = self.compiled.get(choice) {
             return Ok(constraint.clone());

@@ -1,5 +1,6 @@
 //! Conversations as a model reads and writes them: its template, its call format and its replies.
 
+mod bound;
 mod dialect;
 mod gate;
 mod grammars;

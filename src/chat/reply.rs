@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::dialect::Written;
+use super::bound::{Bound, Fault};
 use super::gate::{Gate, Opened, Opening, whole_characters};
-use super::{CallGrammars, Lean, Model, json, lean};
-use crate::decode::{Constraint, Drafter, Sampler, Session};
+use super::lean::{self, Effect, Lean, Moment};
+use super::{CallGrammars, Model, json};
+use crate::decode::{Drafter, Sampler, Session};
 use crate::message::{Call, Reply, ToolChoice};
 use crate::{Cancel, Result};
 
@@ -49,6 +50,8 @@ pub(crate) struct Calling<'a> {
     pub choice: &'a ToolChoice,
     /// The number in the id of its first call.
     pub first_id: usize,
+    /// What the conversation says, for arguments to be taken from.
+    pub given: &'a str,
 }
 
 pub(crate) struct Decoded {
@@ -67,37 +70,6 @@ pub(crate) enum End {
     Cut,
     /// Its text came to this stop string, and ends before it.
     Stopped(String),
-}
-
-/// The part of a reply that is under a grammar.
-struct Bound {
-    constraint: Constraint,
-    /// In the grammar's spelling, from the opener on.
-    text: Vec<u8>,
-    /// The index of the token that it starts in.
-    token: usize,
-    /// For each call, how many bytes of its arguments have been sent on.
-    sent: Vec<usize>,
-    /// How many of its bytes have gone to the gate, as an answer in a schema.
-    said: usize,
-    /// The calls, by index, that the model would not have begun without a lean.
-    coaxed: Vec<usize>,
-}
-
-impl Bound {
-    /// The calls of `text`. A model that is coaxed into one more may only repeat itself, so such a
-    /// call counts once it differs from the others. The flag says that it has ended without doing so.
-    fn calls<'a>(&self, grammars: &CallGrammars, text: &'a str) -> (Vec<Written<'a>>, bool) {
-        let mut calls = grammars.parse(text);
-        let Some((last, earlier)) = calls.split_last().filter(|(_, earlier)| self.coaxed.contains(&earlier.len()))
-        else {
-            return (calls, false);
-        };
-        let alike = earlier.iter().find(|call| call.name == last.name && call.arguments.starts_with(&*last.arguments));
-        let repeats = alike.map(|call| call.arguments == last.arguments);
-        calls.truncate(calls.len() - usize::from(repeats.is_some()));
-        (calls, repeats == Some(true))
-    }
 }
 
 pub(crate) struct Decoder<'a> {
@@ -183,8 +155,9 @@ impl Decoder<'_> {
             if !self.model.tokenizer().is_in_reply(tokens[0]) {
                 break false;
             }
+            let was_bound = state.bound.is_some();
             for &token in tokens.iter().take(room) {
-                if state.is_concluded {
+                if state.is_concluded || was_bound && state.bound.is_none() {
                     break;
                 }
                 self.accept(&mut state, token)?;
@@ -213,7 +186,7 @@ impl Decoder<'_> {
     fn sample(&mut self, state: &mut State) -> Result<u32> {
         self.cancel.check()?;
         let (tokenizer, place) = (self.model.tokenizer(), self.session.tokens().len());
-        let is_in_calls = state.bound.as_ref().is_some_and(|bound| !bound.sent.is_empty());
+        let is_in_calls = state.bound.as_ref().is_some_and(|bound| bound.is_hesitant || !bound.sent.is_empty());
         let mut constraint = state.bound.as_mut().map(|bound| &mut bound.constraint);
         let drafter = self.drafter.map(|drafter| Drafter { copying: drafter.copying || constraint.is_some() });
         let draft = |tokens: &[u32]| {
@@ -236,22 +209,20 @@ impl Decoder<'_> {
                 *logit += if *logit < least { f32::NEG_INFINITY } else { review.lean(&written, next()) };
             }
         }
-        let mut is_overruled = false;
+        let mut effect = Effect::default();
         if !self.leans.is_empty() && state.first == state.start {
-            let likeliest = lean::likeliest(logits);
             let first_lead = *state.first_lead.get_or_insert_with(|| lean::lead(logits));
-            for lean in self.leans {
-                let Some(by) = lean.logits(&written(), is_in_calls, first_lead) else { continue };
-                tokenizer.encode_reply(lean.towards)?.iter().take(1).for_each(|&token| logits[token as usize] += by);
-            }
-            is_overruled = lean::likeliest(logits) != likeliest;
+            effect =
+                lean::apply(self.leans, &Moment { written: &written(), is_in_calls, first_lead }, tokenizer, logits)?;
         }
         for (_, token) in state.banned.iter().filter(|(at, _)| *at == place) {
             logits[*token as usize] = f32::NEG_INFINITY;
         }
         let token = self.sampler.sample(logits, &reply, constraint)?;
-        if let Some(bound) = state.bound.as_mut().filter(|_| is_overruled) {
-            bound.coaxed.push(bound.sent.len());
+        if let Some(bound) = &mut state.bound {
+            bound.coaxed.extend((effect.overrules && is_in_calls).then_some(bound.sent.len().max(1)));
+            // A call that is demanded cannot be given up.
+            bound.is_hesitant |= effect.hesitates && !self.calling.grammars.binds_at_once(self.calling.choice);
         }
         Ok(token)
     }
@@ -346,7 +317,7 @@ impl Decoder<'_> {
     fn bind(&mut self, state: &mut State, Opened { mut text, token }: Opened) -> Result<()> {
         let mut constraint = self.calling.grammars.constraint(self.calling.choice)?;
         text.truncate(constraint.advance(&self.model.tokenizer().encode_bytes(&text))?);
-        state.bound = Some(Bound { constraint, text, token, sent: Vec::new(), said: 0, coaxed: Vec::new() });
+        state.bound = Some(Bound::new(constraint, text, token));
         self.send_bound(state);
         Ok(())
     }
@@ -371,8 +342,13 @@ impl Decoder<'_> {
             return self.show(state, usize::MAX);
         }
         let text = String::from_utf8_lossy(whole_characters(&bound.text)).into_owned();
-        let (calls, repeats) = bound.calls(self.calling.grammars, &text);
-        state.is_concluded |= repeats;
+        let (calls, fault) = bound.calls(self.calling.grammars, &text, self.calling.given);
+        state.is_concluded |= fault == Some(Fault::Repeated);
+        if fault == Some(Fault::Invented) {
+            let token = bound.token;
+            state.bound = None;
+            return self.undo(state, token);
+        }
         if !calls.is_empty() && bound.sent.is_empty() {
             state.gate.release_before_opener();
             self.show_rest(state);
@@ -406,9 +382,9 @@ impl Decoder<'_> {
             None => {}
             Some(bound) => {
                 let text = String::from_utf8_lossy(&bound.text);
-                let (written, repeats) = bound.calls(self.calling.grammars, &text);
+                let (written, fault) = bound.calls(self.calling.grammars, &text, self.calling.given);
                 // Half a call must not stay in the history, for the model to imitate.
-                tokens.take_if(|_| cut || repeats);
+                tokens.take_if(|_| cut || fault.is_some());
                 for (index, call) in written.into_iter().enumerate().filter(|_| !cut) {
                     // As a string, arguments that would not arrive exactly fail the check before the tool runs.
                     let exact = Call::parse(self.id(index), call.name, &call.arguments)

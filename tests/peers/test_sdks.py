@@ -74,7 +74,7 @@ def test_openai_schemas_raw_prompts_models_and_errors(server: Server) -> None:
         name: str
 
     client = openai_client(server)
-    messages: list[Any] = [{"role": "user", "content": "What is the capital of France?"}]
+    messages: list[Any] = [{"role": "user", "content": "Name the city where the Eiffel Tower stands."}]
     parsed = client.chat.completions.parse(model="any", messages=messages, response_format=City)
     assert parsed.choices[0].message.parsed == City(name="Paris")
     assert client.completions.create(model="any", prompt="one, two, three,", stop=",").choices[0].text == " four"
