@@ -210,7 +210,7 @@ const SCAN: &str = r#"for n in $(seq $(pdfinfo "$0" | awk '/^Pages:/ {print $2}'
 /// The converters are those of docs/archive.md.
 #[cfg(unix)]
 #[test]
-#[ignore = "needs Tesseract, Poppler, catdoc and LibreOffice"]
+#[ignore = "needs Tesseract, Poppler, libtiff, catdoc and LibreOffice"]
 fn scans_and_old_office_files_are_read() {
     use crate::programs::program;
 
@@ -221,8 +221,8 @@ fn scans_and_old_office_files_are_read() {
         ("../old.txt", "\u{feff}Щука плывёт".into()),
     ]);
     let make = "set -e; export HOME=$PWD/..; pdftoppm -png -r 200 -singlefile ../scan.pdf photo; \
-        pdftoppm -png -r 200 -singlefile ../alarm.pdf ../alarm; printf '<img src=alarm.png width=600>' > ../alarm.html; \
-        soffice --headless --convert-to pdf ../alarm.html; soffice --headless --convert-to doc ../old.txt; \
+        pdftoppm -tiff -gray -r 200 -singlefile ../alarm.pdf ../alarm; tiff2pdf -z -o alarm.pdf ../alarm.tif; \
+        soffice --headless --convert-to doc ../old.txt; \
         for kind in xls ods; do soffice --headless --convert-to $kind ../bills.csv; done";
     assert!(
         std::process::Command::new("sh")
