@@ -171,6 +171,11 @@ impl ToolOutput {
     pub fn not_found(text: impl Into<String>) -> Self {
         Self { kind: Kind::NotFound, ..Self::text(text) }
     }
+
+    /// Whether it holds something to answer from.
+    pub(crate) fn is_found(&self) -> bool {
+        !self.error && self.kind != Kind::NotFound
+    }
 }
 
 /// Whether all that these results bring is excerpts, which may not hold an answer.

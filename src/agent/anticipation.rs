@@ -43,7 +43,7 @@ impl Turn<'_> {
         self.run_calls(&calls, self.start)?;
         self.settle_if_nothing_is_found();
         let Some(Message::Results { outputs }) = self.agent.messages.last_mut() else { return Ok(()) };
-        let Some(output) = outputs.first_mut().filter(|output| !output.error && output.kind != Kind::NotFound) else {
+        let Some(output) = outputs.first_mut().filter(|output| output.is_found()) else {
             return Ok(());
         };
         // "Three times the rent" is a look-up, and then a calculation with what was found.

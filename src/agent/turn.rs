@@ -138,8 +138,7 @@ impl<'a> Turn<'a> {
         if self.is_settled || !is_unknown || !options.as_ruki || options.answer_schema.is_some() {
             return;
         }
-        let found: Vec<_> =
-            self.outputs().filter(|output| !output.error && output.kind != Kind::NotFound).cloned().collect();
+        let found: Vec<_> = self.outputs().filter(|output| output.is_found()).cloned().collect();
         let mut text = self.labels().other_model.to_owned();
         if !found.is_empty() {
             text = found.iter().fold(text + " " + self.labels().hits, |text, output| text + "\n\n" + &output.text);
@@ -154,7 +153,7 @@ impl<'a> Turn<'a> {
         if self.is_settled {
             return;
         }
-        let has_results = self.outputs().any(|output| !output.error && output.kind != Kind::NotFound);
+        let has_results = self.outputs().any(|output| output.is_found());
         (self.answer.from_memory, self.answer.found) = (!has_results, has_results && !self.answer.text.is_empty());
         if !self.answer.found {
             return;

@@ -93,7 +93,6 @@ impl Snapshot {
         Ok(all.into_iter().map(|at| self.passage(at)))
     }
 
-    /// In the order of the store, which is compressed in runs.
     /// The passage that holds `source`, with `reach` more on each side, and its place among them.
     pub fn around(&self, source: &Source, reach: usize) -> Result<Option<(Vec<Passage>, usize)>> {
         for document in self.documents().filter(|document| document.path == source.path) {
@@ -113,6 +112,7 @@ impl Snapshot {
         Ok(None)
     }
 
+    /// In the order of the store, which is compressed in runs.
     fn matches(&self, query: &dyn Query) -> Result<Vec<DocAddress>> {
         let mut addresses = Vec::from_iter(self.searcher.search(query, &DocSetCollector)?);
         addresses.sort();

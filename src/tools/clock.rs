@@ -29,10 +29,11 @@ const RUSSIAN_MONTHS: [&str; 12] = [
 
 fn recognise(question: &str) -> Option<Anticipation> {
     let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
-    let is_in = prose::is_among;
-    let is_own = words.iter().any(|word| is_in(SUBJECTS, word))
-        && words.iter().all(|word| is_in(SUBJECTS, word) || is_in(COMPANY, word) || prose::is_little(word))
-        && !words.iter().any(|word| is_in("was were did he she they that был было", word));
+    let is_own = words.iter().any(|word| prose::is_among(SUBJECTS, word))
+        && words
+            .iter()
+            .all(|word| prose::is_among(SUBJECTS, word) || prose::is_among(COMPANY, word) || prose::is_little(word))
+        && !words.iter().any(|word| prose::is_among("was were did he she they that был было", word));
     is_own.then(|| Anticipation { is_answer: true, ..Anticipation::new(Certainty::Sure, Some(json!({}))) })
 }
 

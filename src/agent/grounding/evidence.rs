@@ -95,7 +95,7 @@ impl Evidence {
     }
 
     fn add(&mut self, call: &Call, output: &ToolOutput) {
-        if output.error || output.kind == Kind::NotFound {
+        if !output.is_found() {
             return;
         }
         for source in &output.sources {
