@@ -6,8 +6,9 @@
 //! zeros. In a tile come one line of float scales, the lines of integer scales, and for each
 //! *span* of 32 columns as many lines as a weight has bits.
 //!
-//! The first tiles of all blocks are stored first, then the second ones, and so on. A thread thus
-//! reads distant streams side by side, which memory serves about a fifth faster than one.
+//! A matrix is stored as two *streams*: the even tiles of all its blocks, and then the odd ones. A
+//! thread reads on through both side by side. Fast memory serves that about a fifth faster than one
+//! stream, while every turn to a further stream costs.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,12 +21,13 @@ use memmap2::Mmap;
 use super::ggml;
 
 /// Raise this with any change to the layout: stored copies are keyed by it.
-pub const LAYOUT_VERSION: u32 = 2;
+pub const LAYOUT_VERSION: u32 = 3;
 
 pub(super) const BLOCK: usize = 256;
 pub(super) const SPANS: usize = 8;
 pub(super) const TILE_ROWS: usize = 16;
 pub(super) const PANEL_TILES: usize = 4;
+pub(super) const STREAMS: usize = 2;
 pub(super) const PANEL_ROWS: usize = TILE_ROWS * PANEL_TILES;
 
 /// A cache line: four bytes for each row of a tile.
@@ -39,21 +41,22 @@ pub(super) type Block<'a> = [&'a [Line]; PANEL_TILES];
 #[derive(Clone, Copy)]
 pub(super) struct Panel<'a> {
     pub form: Form,
-    /// Each is one tile of every block.
-    strips: [&'a [Line]; PANEL_TILES],
+    /// Its part of each stream.
+    strips: [&'a [Line]; STREAMS],
 }
 
 impl<'a> Panel<'a> {
     #[inline(always)]
     pub fn blocks(self) -> usize {
-        self.strips[0].len() / self.form.tile_lines()
+        self.strips[0].len() / self.form.stride()
     }
 
     #[inline(always)]
     pub fn block(self, index: usize) -> Block<'a> {
-        let [a, b, c, d] = self.strips;
-        let (start, end) = (index * self.form.tile_lines(), (index + 1) * self.form.tile_lines());
-        [&a[start..end], &b[start..end], &c[start..end], &d[start..end]]
+        let (stride, lines) = (self.form.stride(), self.form.tile_lines());
+        let (a, c) = self.strips[0][index * stride..][..stride].split_at(lines);
+        let (b, d) = self.strips[1][index * stride..][..stride].split_at(lines);
+        [a, b, c, d]
     }
 
     /// The same panel, for code that is compiled with `form` a constant.
@@ -126,6 +129,12 @@ impl Form {
     #[inline(always)]
     pub const fn tile_lines(self) -> usize {
         self.header_lines() + SPANS * self.bits
+    }
+
+    /// The lines that one block has in each stream.
+    #[inline(always)]
+    pub const fn stride(self) -> usize {
+        PANEL_TILES / STREAMS * self.tile_lines()
     }
 }
 
@@ -259,11 +268,11 @@ impl PackedShape {
     }
 
     fn strip_lines(&self) -> usize {
-        self.columns.div_ceil(BLOCK) * self.form.tile_lines()
+        self.columns.div_ceil(BLOCK) * self.form.stride()
     }
 
     pub fn bytes(&self) -> usize {
-        self.panels() * PANEL_TILES * self.strip_lines() * size_of::<Line>()
+        self.panels() * STREAMS * self.strip_lines() * size_of::<Line>()
     }
 
     /// Packs the matrix `source`, as a GGUF file holds it, into `target`: zeroed, aligned to
@@ -272,10 +281,12 @@ impl PackedShape {
         let bytes_of = |weights: usize| weights / self.dtype.block_size() * self.dtype.type_size();
         let (row_bytes, tile_lines) = (bytes_of(self.columns), self.form.tile_lines());
         pool.for_each_chunk(bytemuck::cast_slice_mut(target), self.strip_lines(), |index, strip| {
-            let first_row = index % self.panels() * PANEL_ROWS + index / self.panels() * TILE_ROWS;
-            for (lane, row) in source.chunks_exact(row_bytes).skip(first_row).take(TILE_ROWS).enumerate() {
-                for (data, tile) in row.chunks(bytes_of(BLOCK)).zip(strip.chunks_exact_mut(tile_lines)) {
-                    ggml::read_block(self.form, data).write(self.form, tile, lane);
+            let (stream, panel) = (index / self.panels(), index % self.panels());
+            let rows = source.chunks_exact(row_bytes).skip(panel * PANEL_ROWS).take(PANEL_ROWS).enumerate();
+            for (row, data) in rows.filter(|(row, _)| row / TILE_ROWS % STREAMS == stream) {
+                let start = row / TILE_ROWS / STREAMS * tile_lines;
+                for (data, tiles) in data.chunks(bytes_of(BLOCK)).zip(strip.chunks_exact_mut(self.form.stride())) {
+                    ggml::read_block(self.form, data).write(self.form, &mut tiles[start..], row % TILE_ROWS);
                 }
             }
         });
@@ -298,7 +309,7 @@ impl PackedMatrix {
 
     pub(super) fn panel(&self, index: usize) -> Panel<'_> {
         let (all, lines) = (bytemuck::cast_slice(&self.mapping[self.range.clone()]), self.shape.strip_lines());
-        let strips = std::array::from_fn(|tile| &all[(tile * self.shape.panels() + index) * lines..][..lines]);
+        let strips = std::array::from_fn(|stream| &all[(stream * self.shape.panels() + index) * lines..][..lines]);
         Panel { form: self.shape.form, strips }
     }
 

@@ -1,5 +1,5 @@
 //! The decoding kernel, for a few tokens. Codes are unpacked in registers, for `VECTORS` vectors of
-//! rows at a time, each tile of which is a stream of its own from memory.
+//! rows at a time, in the order in which they lie in memory.
 
 use super::Ints;
 use super::exact::Scales;
@@ -8,8 +8,8 @@ use crate::kernels::activations::Inputs;
 use crate::kernels::matmul::PanelSums;
 use crate::kernels::packed::{PANEL_ROWS, Panel, SPANS, TILE_ROWS};
 
-/// How much is asked for ahead of the arithmetic, over all streams together.
-const PREFETCH_LINES: usize = 128;
+/// How much of each stream is asked for ahead of the arithmetic.
+const PREFETCH_LINES: usize = 64;
 
 /// Adds one panel's product with `TOKENS` inputs, from `first_token` on, to their place in `out`.
 #[inline(always)]
@@ -21,18 +21,17 @@ pub fn multiply<S: Ints, const VECTORS: usize, const TOKENS: usize>(
     out: &mut [PanelSums],
 ) {
     let (form, mut scales) = (panel.form, Scales::<S, VECTORS>::zeroed(s));
-    let (share, streams) = (form.tile_lines().div_ceil(SPANS), VECTORS * S::LANES / TILE_ROWS);
-    let ahead = PREFETCH_LINES / streams;
-    for first_row in (0..PANEL_ROWS).step_by(VECTORS * S::LANES) {
-        for index in 0..panel.blocks() {
-            let (block, inputs) = (panel.block(index), &inputs.block(index)[first_token..].as_chunks::<TOKENS>().0[0]);
+    let (share, tiles) = (form.tile_lines().div_ceil(SPANS), VECTORS * S::LANES / TILE_ROWS);
+    for index in 0..panel.blocks() {
+        let (block, inputs) = (panel.block(index), &inputs.block(index)[first_token..].as_chunks::<TOKENS>().0[0]);
+        for first_row in (0..PANEL_ROWS).step_by(VECTORS * S::LANES) {
             let (rows, mut sums) = (Rows::run(s, form, block, first_row), [[s.splat_int(0); VECTORS]; TOKENS]);
             scales.read(s, form, &rows);
             for span in 0..SPANS {
-                for stream in 0..streams {
+                for tile in 0..tiles {
                     for line in 0..share {
-                        let tile = rows[stream * VECTORS / streams].tile;
-                        s.prefetch(tile.as_ptr().wrapping_add(ahead + span * share + line));
+                        let tile = rows[tile * VECTORS / tiles].tile;
+                        s.prefetch(tile.as_ptr().wrapping_add(PREFETCH_LINES + span * share + line));
                     }
                 }
                 scales.add_span(s, form, &rows, span, inputs, &mut sums);

@@ -3,7 +3,7 @@
 use half::f16;
 
 use super::Ints;
-use crate::kernels::packed::{Block, Form, Line, Scales, TILE_ROWS};
+use crate::kernels::packed::{Block, Form, Line, PANEL_TILES, STREAMS, Scales, TILE_ROWS};
 
 /// As many rows of one block as a vector has lanes.
 #[derive(Clone, Copy)]
@@ -134,7 +134,7 @@ impl<'a> Lookahead<'a> {
         let end = self.block[0].len().min(self.asked + self.share);
         while self.asked < end {
             for tile in self.block {
-                s.prefetch(tile.as_ptr_range().end.wrapping_add(self.asked));
+                s.prefetch(tile.as_ptr().wrapping_add(PANEL_TILES / STREAMS * tile.len() + self.asked));
             }
             self.asked += 1;
         }
