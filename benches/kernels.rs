@@ -46,7 +46,7 @@ fn attention(criterion: &mut Criterion) {
     let sight = Sight { frequencies: vec![0.5; 32], ..Sight::default() };
     let mut group = criterion.benchmark_group("attention");
     for backend in backends() {
-        let mut cache = backend.new_kv(heads, 1).unwrap();
+        let mut cache = backend.new_kv(heads, 1);
         let qkv = random_tensor(&[depth, 3 * WIDTH], 1.0, 3).unwrap();
         let attending = Attending { heads, slot: 0, positions: &Positions::new(0..depth, &sight), norms: None };
         backend.store(&qkv, attending, &mut cache).unwrap();

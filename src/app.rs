@@ -28,7 +28,7 @@ impl App {
     /// Downloads it if need be.
     pub fn model_file(&self, name: &str, offline: bool, options: &ModelOptions) -> Result<PathBuf> {
         // A wrong device should not wait for a download.
-        options.backend()?;
+        options.backend(0)?;
         self.hub(offline, options.threads())?.get(name)
     }
 

@@ -10,9 +10,14 @@ use serde_json::Value;
 use crate::process::Program;
 use crate::{Error, Result};
 
+const VERSION: i64 = 1;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// Of the file's format. A file that names none has the first.
+    #[serde(rename = "version")]
+    _version: Option<i64>,
     pub model: Option<String>,
     /// The archive's folders.
     pub kb: Vec<PathBuf>,
@@ -83,7 +88,7 @@ fn anchor_program(command: Option<&mut PathBuf>, cwd: &mut Option<PathBuf>, file
 
 impl Config {
     pub fn default_path() -> Option<PathBuf> {
-        dirs::config_dir().map(|folder| folder.join("ruki").join("config.toml"))
+        crate::store::config_folder().map(|folder| folder.join("config.toml"))
     }
 
     /// Reads `path`, or else the default file if there is one.
@@ -92,6 +97,14 @@ impl Config {
             return Ok(Self::default());
         };
         let (text, path) = (read_text(&path)?, std::path::absolute(&path).map_err(Error::reading(&path))?);
+        // A later version's keys would pass for mistakes.
+        let version = text.parse::<toml::Table>().ok().and_then(|keys| keys.get("version")?.as_integer());
+        if let Some(other) = version.filter(|version| *version != VERSION) {
+            return Err(Error::Input(format!(
+                "{}: this ruki reads version {VERSION}, not {other}; upgrade it",
+                path.display()
+            )));
+        }
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
             Error::Input(format!("{}:{line}: {}", path.display(), error.message()))

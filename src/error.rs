@@ -15,6 +15,9 @@ pub enum Error {
     Model { path: PathBuf, reason: String },
     #[error("the conversation needs {needed} tokens and the context holds {limit}; shorten it or raise --context")]
     ContextFull { needed: usize, limit: usize },
+    /// A GPU is absent, or too small.
+    #[error("{0}")]
+    Device(String),
     #[error("{0}")]
     Download(String),
     #[error("the model's chat template failed: {0}")]
@@ -33,7 +36,19 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
     #[error("{}", first_line(.0))]
-    Tensor(#[from] candle_core::Error),
+    Tensor(candle_core::Error),
+}
+
+pub(crate) const NEEDS_LESS_MEMORY: &str = "lower --context, choose a smaller model, or use --device cpu";
+
+impl From<candle_core::Error> for Error {
+    fn from(error: candle_core::Error) -> Self {
+        // candle passes on the text of a driver's error, and not its type.
+        if error.to_string().contains("OUT_OF_MEMORY") {
+            return Self::Device(format!("the GPU has run out of memory; {NEEDS_LESS_MEMORY}"));
+        }
+        Self::Tensor(error)
+    }
 }
 
 impl Error {

@@ -62,9 +62,10 @@ pub mod weights;
 
 pub use agent::{Agent, Answer, Event, Options};
 pub use cancel::Cancel;
-pub use chat::{Device, Dialect, Model, ModelOptions};
+pub use chat::{Dialect, Model, ModelOptions};
 pub use decode::{Sampling, Script};
 pub use error::{Error, Result};
+pub use kernels::Device;
 pub use progress::{Progress, Step};
 #[doc(hidden)]
 pub use {schemars, serde};

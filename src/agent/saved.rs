@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::message::Message;
 use crate::store::Claim;
@@ -24,10 +25,15 @@ impl SavedChat {
         Self { version: VERSION, system, messages }
     }
 
-    /// Replaces the file in one step. Only its owner can read it.
-    pub fn write(&self, path: &Path) -> Result<()> {
-        let write = |claim: Claim| claim.write(|file| file.write_all(&serde_json::to_vec_pretty(self)?));
-        Claim::new(path).and_then(write).map_err(Error::writing(path))
+    /// Writes the file in one step, for its owner alone. It must be absent or hold `replaced`, so
+    /// that what another process has saved there is never lost.
+    pub fn write(&self, path: &Path, replaced: Option<&Self>) -> Result<()> {
+        let claim = Claim::new(path).map_err(Error::writing(path))?;
+        let is_there = |replaced: &Self| Self::read(path).is_ok_and(|there| json!(there) == json!(replaced));
+        if path.exists() && !replaced.is_some_and(is_there) {
+            return Err(Error::Input(format!("another chat is saved as {}; choose a new name", path.display())));
+        }
+        claim.write(|file| file.write_all(&serde_json::to_vec_pretty(self)?)).map_err(Error::writing(path))
     }
 
     pub fn read(path: &Path) -> Result<Self> {

@@ -244,14 +244,16 @@ impl<'a> Turn<'a> {
             self.may_alter().then(|| Grounding::new(messages))
         };
         let (demanded, leans) = (self.demanded.take(), self.agent.prompt.leans(std::mem::take(&mut self.is_unclaimed)));
-        let given = self.agent.options.system.iter().cloned().chain(self.agent.messages.iter().map(Message::text));
-        let given = Vec::from_iter(given).join("\n");
         let Self { agent, answer, watch, start, .. } = self;
         let choice = match demanded.as_ref().unwrap_or(&agent.options.tool_choice) {
             _ if self.tools_stopped || extracts => &ToolChoice::None,
             // A call that was demanded has been made.
             ToolChoice::Required | ToolChoice::Named(_) if has_results && demanded.is_none() => &ToolChoice::Auto,
             choice => choice,
+        };
+        let given = || {
+            Vec::from_iter(agent.options.system.iter().cloned().chain(agent.messages.iter().map(Message::text)))
+                .join("\n")
         };
         let mut begins_reply = true;
         let mut send = |piece: Piece| {

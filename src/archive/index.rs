@@ -1,9 +1,10 @@
 //! The tantivy index of a set of folders, and the manifest that says which files it holds.
 //!
-//! Both live in `indexes/KEY/`. The manifest names the commit that it describes. If a kill has
-//! parted the two, or their version is another, the index is built anew.
+//! Both live in `indexes/KEY/`. The manifest knows the sizes and times of the index's files. If a
+//! kill has parted the two, anything else has changed either, or their version is another, the
+//! index is built anew.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,11 +17,11 @@ use tantivy::{ReloadPolicy, Searcher};
 use super::update::update;
 use super::walk::{self, Folder};
 use super::{ArchiveOptions, meaning};
-use crate::store::{self, Claim};
+use crate::store::{self, Claim, Stamp};
 use crate::{Cancel, Error, Result};
 
 /// Raise this with any change to reading, splitting, terms or the schema.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 pub(super) const KEY: Field = Field::from_field_id(0);
 pub(super) const TERMS: Field = Field::from_field_id(1);
@@ -70,7 +71,8 @@ pub(super) struct Entry {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
     version: u32,
-    commit: u64,
+    /// The [`fingerprint`] of the index that it describes.
+    index: String,
     /// For each folder, the drive that it was on.
     drives: Vec<u64>,
     pub files: BTreeMap<String, Entry>,
@@ -86,9 +88,10 @@ pub fn forget(folder: &Path, cache: &Path) -> Result<usize> {
     let folder = folder.canonicalize().or_else(|_| std::path::absolute(folder)).map_err(Error::reading(folder))?;
     let mut removed = 0;
     for home in fs::read_dir(cache.join("indexes")).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let roots = fs::read(home.join("folders.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let roots = store::read_sealed(&home.join("folders.json")).and_then(|json| serde_json::from_slice(&json).ok());
         let overlaps = |root: &String| folder.starts_with(root) || Path::new(root).starts_with(&folder);
-        if roots.is_some_and(|roots: Vec<String>| roots.iter().any(overlaps)) {
+        // A damaged index may be this folder's.
+        if home.is_dir() && roots.is_none_or(|roots: Vec<String>| roots.iter().any(overlaps)) {
             let _turn = Claim::new(&home).map_err(Error::writing(&home))?;
             fs::remove_dir_all(&home).map_err(Error::writing(&home))?;
             removed += 1;
@@ -139,7 +142,7 @@ impl Index {
         let searcher = searcher(&index)?;
         if has_changed || manifest.drives != drives {
             meaning::prune(home, &searcher)?;
-            manifest = Manifest { version: VERSION, commit: index.load_metas()?.opstamp, drives, ..manifest };
+            manifest = Manifest { version: VERSION, index: fingerprint(home, &index)?, drives, ..manifest };
             write_json(&home.join("manifest.json"), &manifest)?;
         }
         Ok((searcher, manifest))
@@ -147,17 +150,23 @@ impl Index {
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let write = |claim: Claim| claim.write(|file| file.write_all(&serde_json::to_vec(value)?));
+    let write = |claim: Claim| claim.write_sealed(|file| file.write_all(&serde_json::to_vec(value)?));
     Claim::new(path).and_then(write).map_err(Error::writing(path))
 }
 
+fn fingerprint(home: &Path, index: &tantivy::Index) -> Result<String> {
+    let segments = index.searchable_segment_ids()?.into_iter().map(|segment| segment.uuid_string());
+    let live = BTreeSet::from_iter(segments.chain(["meta", "folders"].map(String::from)));
+    let is_live = |file: &PathBuf| file.file_stem().is_some_and(|stem| live.contains(&*stem.to_string_lossy()));
+    let files = fs::read_dir(home).map_err(Error::reading(home))?.flatten().map(|entry| entry.path());
+    let files = BTreeSet::from_iter(files.filter(is_live));
+    Ok(store::key(Vec::from_iter(files.iter().map(|file| Stamp::of(file).ok()))))
+}
+
 fn open_stored(home: &Path) -> Option<(tantivy::Index, Manifest)> {
-    let manifest: Manifest = serde_json::from_slice(&fs::read(home.join("manifest.json")).ok()?).ok()?;
+    let manifest: Manifest = serde_json::from_slice(&store::read_sealed(&home.join("manifest.json"))?).ok()?;
     let index = tantivy::Index::open_in_dir(home).ok()?;
-    let is_whole =
-        index.searchable_segments().ok()?.iter().all(|segment| tantivy::SegmentReader::open(segment).is_ok());
-    (is_whole && manifest.version == VERSION && manifest.commit == index.load_metas().ok()?.opstamp)
-        .then_some((index, manifest))
+    (manifest.version == VERSION && manifest.index == fingerprint(home, &index).ok()?).then_some((index, manifest))
 }
 
 fn create(home: &Path, folders: &[Folder]) -> Result<(tantivy::Index, Manifest)> {

@@ -13,7 +13,7 @@ use tantivy::{DocAddress, Searcher};
 use super::Snapshot;
 use super::index::HASH;
 use crate::embed::Embedder;
-use crate::store::Claim;
+use crate::store::{self, Claim};
 use crate::{Cancel, Error, Progress, Result};
 
 /// The number is the version of the records and of the model.
@@ -72,7 +72,7 @@ impl Meaning {
 }
 
 fn load(home: &Path) -> Vec<Record> {
-    let bytes = std::fs::read(home.join(FILE)).unwrap_or_default();
+    let bytes = store::read_sealed(&home.join(FILE)).unwrap_or_default();
     bytemuck::try_cast_slice(&bytes).unwrap_or_default().to_vec()
 }
 
@@ -80,7 +80,7 @@ fn load(home: &Path) -> Vec<Record> {
 fn save(home: &Path, records: &mut Vec<Record>, live: &[(u64, DocAddress)]) -> Result<()> {
     let (path, live) = (home.join(FILE), live.iter().map(|(hash, _)| *hash).collect::<HashSet<_>>());
     records.retain(|&Record { hash, .. }| live.contains(&hash));
-    let write = |claim: Claim| claim.write(|file| file.write_all(bytemuck::cast_slice(records)));
+    let write = |claim: Claim| claim.write_sealed(|file| file.write_all(bytemuck::cast_slice(records)));
     Claim::new(&path).and_then(write).map_err(Error::writing(&path))
 }
 

@@ -21,6 +21,8 @@ use index::Index;
 pub use index::forget;
 use meaning::Meaning;
 pub(crate) use rank::{Ranked, Ranking};
+#[cfg(feature = "cli")]
+pub(crate) use read::decode;
 pub use read::{Readers, help_read};
 pub(crate) use snapshot::Document;
 pub use snapshot::Snapshot;

@@ -54,13 +54,18 @@ impl Bound {
 
     /// The calls of `text` that count. A doubtful one is held back until it is known to be sound,
     /// since nothing that has been sent on is taken back. `given` is what the conversation says.
-    pub fn calls<'a>(&self, grammars: &CallGrammars, text: &'a str, given: &str) -> (Vec<Written<'a>>, Option<Fault>) {
+    pub fn calls<'a>(
+        &self,
+        grammars: &CallGrammars,
+        text: &'a str,
+        given: &dyn Fn() -> String,
+    ) -> (Vec<Written<'a>>, Option<Fault>) {
         let mut calls = grammars.parse(text);
         let Some((last, earlier)) = calls.split_last() else { return (calls, None) };
         if self.is_hesitant && self.sent.is_empty() {
             let Ok(arguments) = serde_json::from_str::<Value>(&calls[0].arguments) else { return (Vec::new(), None) };
-            let ungrouped = given.replace(',', "");
-            let given: Vec<_> = prose::words(given).chain(prose::words(&ungrouped)).map(|(_, word)| word).collect();
+            let (given, ungrouped) = (given(), given().replace(',', ""));
+            let given: Vec<_> = prose::words(&given).chain(prose::words(&ungrouped)).map(|(_, word)| word).collect();
             let is_sound = grammars.required(calls[0].name).all(|name| is_taken_from(&arguments[name], &given));
             return if is_sound { (calls, None) } else { (Vec::new(), Some(Fault::Invented)) };
         }
@@ -89,7 +94,7 @@ mod tests {
         let mut bound = Bound::new(grammars.constraint(&ToolChoice::Auto).unwrap(), Vec::new(), 0);
         let judge = |bound: &Bound, arguments: &[&str]| {
             let text: String = arguments.iter().map(|text| format!(r#"{{"name": "f", "arguments": {text}"#)).collect();
-            let (calls, fault) = bound.calls(&grammars, &text, "Rain in Oslo at 5% or 1,200?");
+            let (calls, fault) = bound.calls(&grammars, &text, &|| "Rain in Oslo at 5% or 1,200?".into());
             (calls.len(), fault)
         };
         let [oslo, rome, open] = [r#"{"a": ["Oslo, Norway", 0.05, 1200], "b": 7}"#, r#"{"a": "Rome"}"#, r#"{"a": "Ro"#];

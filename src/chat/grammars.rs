@@ -34,7 +34,10 @@ impl CallGrammars {
         let tools: Vec<_> = specs.iter().map(|spec| spec.name.clone()).zip(rules).collect();
         Ok(Self {
             model: model.clone(),
-            answer: answer.map(|schema| SchemaRules::new("answer", schema).map_err(wrong)).transpose()?,
+            answer: answer
+                .map(|schema| SchemaRules::check_size(schema).and_then(|()| SchemaRules::new("answer", schema)))
+                .transpose()
+                .map_err(wrong)?,
             max_calls: if parallel { MAX_CALLS } else { 1 },
             openers: if tools.is_empty() { Vec::new() } else { model.syntax().openers(&tools) },
             tools,

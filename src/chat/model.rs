@@ -6,25 +6,14 @@ use std::sync::{Arc, OnceLock};
 use super::dialect::{Dialect, Syntax};
 use super::template::Template;
 use crate::decode::{Cached, Grammars, PrefixStore, Script, Sequence, Session};
-use crate::kernels::{Backend, Cpu};
+use crate::kernels::{Backend, Cpu, Device};
 use crate::model::random::CHATML;
 use crate::model::{Config, Transformer};
 use crate::tokenizer::Tokenizer;
 use crate::weights::Gguf;
-use crate::{Error, Progress, Result};
+use crate::{Progress, Result};
 
 const DEFAULT_CONTEXT: usize = 8192;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum Device {
-    /// The best that this build has.
-    #[default]
-    Auto,
-    Cpu,
-    Cuda,
-    Metal,
-}
 
 #[derive(Clone, Default)]
 pub struct ModelOptions {
@@ -47,13 +36,13 @@ impl ModelOptions {
         self.threads.unwrap_or_else(|| candle_core::utils::get_num_threads().min(allowed()))
     }
 
-    /// Fails at once for a device or kernels that are not there.
-    pub(crate) fn backend(&self) -> Result<Backend> {
-        match self.device {
-            Device::Auto | Device::Cpu => Backend::cpu(self.cpu, self.threads()),
-            Device::Cuda | Device::Metal => {
-                Err(Error::Input("this build of ruki runs on the CPU only; use --device cpu".into()))
-            }
+    /// Fails for a device or kernels that are not there, and for a named GPU with less than `gpu_bytes` free.
+    pub(crate) fn backend(&self, gpu_bytes: usize) -> Result<Backend> {
+        // To name CPU kernels is to ask for the CPU.
+        let device = if self.device == Device::Auto && self.cpu != Cpu::Auto { Device::Cpu } else { self.device };
+        match device.gpu(gpu_bytes)? {
+            None => Backend::cpu(self.cpu, self.threads()),
+            gpu => Backend::candle(gpu, self.threads()),
         }
     }
 }
@@ -85,7 +74,7 @@ pub struct Model {
 impl Model {
     /// Loads a GGUF file.
     pub fn load(path: impl AsRef<Path>, options: &ModelOptions) -> Result<Self> {
-        let (backend, file) = (options.backend()?, Gguf::open(path.as_ref())?);
+        let file = Gguf::open(path.as_ref())?;
         let config = Config::from_gguf(&file)?;
         let context = options.context.unwrap_or(DEFAULT_CONTEXT.min(config.context));
         if context > config.context {
@@ -102,7 +91,8 @@ impl Model {
         let template = Template::new(source, &tokenizer)?;
         // A file does not say which languages its model knows, but only SmolLM and SmolLM2 have this tokenizer.
         let knows_only_english = file.optional("tokenizer.ggml.pre", Gguf::text)? == Some("smollm");
-        let identity = (file.path().canonicalize().ok(), file.stamps(), backend.name());
+        let backend = options.backend(Transformer::gpu_bytes(&file, &config, context))?;
+        let identity = (file.path().canonicalize().ok(), file.stamps(), backend.name(), backend.gpu_name());
         let prefixes = options.cache.as_ref().map(|cache| PrefixStore::new(cache, identity));
         let weights = Transformer::load(&file, backend, options.cache.as_deref(), &options.progress)?;
         let (engine, own_dialect, grammars) =
@@ -143,10 +133,7 @@ impl Model {
 
     /// The most memory that the cache of a conversation of `tokens` takes.
     pub fn cache_bytes(&self, tokens: usize) -> usize {
-        match &self.parts.engine {
-            Engine::Weights(weights) => weights.config().cache_bytes(tokens),
-            Engine::Script(_) => tokens * size_of::<u32>(),
-        }
+        self.weights().map_or(tokens * size_of::<u32>(), |weights| weights.config().cache_bytes(tokens))
     }
 
     /// The same model with a context of at most `tokens`.
@@ -162,12 +149,19 @@ impl Model {
         &self.parts.tokenizer
     }
 
+    /// `None` for a script.
+    pub(crate) fn weights(&self) -> Option<&Transformer> {
+        if let Engine::Weights(weights) = &self.parts.engine { Some(weights) } else { None }
+    }
+
     /// The name of the matrix kernels in use.
     pub fn kernels(&self) -> &'static str {
-        match &self.parts.engine {
-            Engine::Weights(weights) => weights.backend().name(),
-            Engine::Script(_) => "script",
-        }
+        self.weights().map_or("script", |weights| weights.backend().name())
+    }
+
+    /// The GPU that it runs on. `None` on the CPU.
+    pub fn gpu_name(&self) -> Option<&str> {
+        self.weights()?.backend().gpu_name()
     }
 
     /// An empty sequence, for working with tokens directly.
@@ -177,7 +171,7 @@ impl Model {
 
     pub(crate) fn sequence(&self) -> Result<Box<dyn Sequence>> {
         Ok(match &self.parts.engine {
-            Engine::Weights(weights) => Box::new(Cached { cache: weights.new_cache()?, weights: Arc::clone(weights) }),
+            Engine::Weights(weights) => Box::new(Cached { cache: weights.new_cache(), weights: Arc::clone(weights) }),
             Engine::Script(script) => {
                 let headers = [false, true].map(|thinking| self.raw_prompt(self.template().header(thinking)));
                 script.sequence(

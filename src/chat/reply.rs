@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::bound::{Bound, Fault};
 use super::gate::{Gate, Opened, Opening, whole_characters};
 use super::lean::{self, Effect, Lean, Moment};
-use super::{CallGrammars, Model, json};
+use super::{CallGrammars, Model, Probe, json};
 use crate::decode::{Drafter, Sampler, Session};
 use crate::message::{Call, Reply, ToolChoice};
 use crate::{Cancel, Result};
@@ -32,15 +32,13 @@ pub(crate) enum Verdict {
 pub(crate) trait Review {
     fn review(&mut self, text: &str, has_ended: bool) -> Verdict;
 
-    /// Text that begins the reply, and is no part of its answer. With one, it [leans](Self::lean).
+    /// Text that begins the reply, and is no part of its answer.
     fn lead(&self) -> Option<&'static str>;
 
-    /// What to add to the logit of the token `next` after `written`. `None` is the reply's end.
-    fn lean(&self, written: &[u8], next: Option<&[u8]>) -> f32;
+    /// The tokens that follow the lead, before the model takes over.
+    fn choose(&self, probe: &mut Probe) -> Result<Vec<u32>>;
 }
 
-/// A reviewer leans on so many of the likeliest tokens, and the others are ruled out.
-const CANDIDATES: usize = 48;
 /// A reviewer that could undo its own rewrites must not keep a reply from ending.
 const MAX_REWRITES: usize = 32;
 
@@ -51,7 +49,7 @@ pub(crate) struct Calling<'a> {
     /// The number in the id of its first call.
     pub first_id: usize,
     /// What the conversation says, for arguments to be taken from.
-    pub given: &'a str,
+    pub given: &'a dyn Fn() -> String,
 }
 
 pub(crate) struct Decoded {
@@ -127,7 +125,7 @@ impl Decoder<'_> {
             self.bind(&mut state, Opened { text: Vec::new(), token: 0 })?;
         }
         // Undone tokens count too, or a model that only wants to call would never stop.
-        let mut allowance = self.max_tokens;
+        let mut allowance = self.max_tokens - self.write_chosen(&mut state)?;
         let cut = loop {
             // A model may open a list of calls and leave it empty. Then it has to answer in words.
             let is_empty = |bound: &mut Bound| bound.sent.is_empty() && bound.said == 0;
@@ -167,6 +165,16 @@ impl Decoder<'_> {
         self.finish(state, cut)
     }
 
+    /// Begins the reply as its reviewer chooses, and returns how many tokens that took.
+    fn write_chosen(&mut self, state: &mut State) -> Result<usize> {
+        let Some(review) = self.review.as_deref().filter(|review| review.lead().is_some()) else { return Ok(0) };
+        let mut probe = Probe { tokenizer: self.model.tokenizer(), session: self.session, cancel: self.cancel };
+        let mut tokens = review.choose(&mut probe)?;
+        tokens.truncate(self.max_tokens.min(self.session.room()));
+        tokens.iter().try_for_each(|&token| if state.is_concluded { Ok(()) } else { self.accept(state, token) })?;
+        Ok(tokens.len())
+    }
+
     /// The braces that close a call are left to the model. They are cut into tokens in one way before
     /// another call and in another before the end, so forcing them would take that choice.
     fn forced(&self, bound: &mut Bound) -> Vec<u32> {
@@ -195,20 +203,10 @@ impl Decoder<'_> {
             guess.truncate(constraint.as_mut().map_or(usize::MAX, |constraint| constraint.allows(&guess).unwrap_or(0)));
             guess
         };
-        let leaning = self.review.as_deref().filter(|review| review.lead().is_some());
         let reply = self.session.tokens()[state.start..].to_vec();
         let written = || Vec::from_iter(reply.iter().flat_map(|&token| tokenizer.bytes(token)).copied());
         let logits = self.session.logits(draft, self.cancel)?;
         state.first_logits.get_or_insert_with(Instant::now);
-        if let Some(review) = leaning {
-            let written = written();
-            let mut sorted = logits.to_vec();
-            let least = *sorted.select_nth_unstable_by(CANDIDATES, |a, b| b.total_cmp(a)).1;
-            for (token, logit) in (0..).zip(&mut *logits) {
-                let next = || tokenizer.is_text(token).then(|| tokenizer.bytes(token));
-                *logit += if *logit < least { f32::NEG_INFINITY } else { review.lean(&written, next()) };
-            }
-        }
         let mut effect = Effect::default();
         if !self.leans.is_empty() && state.first == state.start {
             let first_lead = *state.first_lead.get_or_insert_with(|| lean::lead(logits));

@@ -22,6 +22,10 @@ const BOUNDARY: char = '\u{fdd2}';
 const END: char = '\u{fdd3}';
 const ESCAPES: RangeInclusive<char> = LITERAL..=END;
 
+fn without_escapes(text: &str) -> String {
+    text.replace(|sign| ESCAPES.contains(&sign), "\u{fffd}")
+}
+
 pub(super) enum Part<'a> {
     Text(String),
     /// Its markers count. Whatever in it is not ruki's own has been [escaped](Template::escape).
@@ -90,7 +94,7 @@ impl Template {
 
     /// Keeps `text` from holding a marker, or a tag of a call.
     pub fn escape(&self, text: &str) -> String {
-        let text = text.replace(|sign| ESCAPES.contains(&sign), "\u{fffd}");
+        let text = without_escapes(text);
         let pieces = self.markers.split(&text).into_iter();
         let spelled = |marker: Option<u32>| marker.map(|id| format!("{LITERAL}{id}{END}")).unwrap_or_default();
         pieces.map(|(plain, marker)| escape_tags(plain) + &spelled(marker)).collect()
@@ -154,7 +158,7 @@ impl Template {
 
     /// The tokens of a prompt that its writer has given its markers.
     pub fn encode_raw(&self, text: &str) -> Result<Rendered> {
-        self.encode(&text.replace(|sign| ESCAPES.contains(&sign), "\u{fffd}"), &[])
+        self.encode(&without_escapes(text), &[])
     }
 
     fn encode(&self, text: &str, sampled: &[Vec<u32>]) -> Result<Rendered> {

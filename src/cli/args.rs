@@ -14,6 +14,16 @@ const EXAMPLES: &str = "Examples:
   ruki ask --kb ~/Documents --json \"When does the lease end?\"
   ruki tools call calculate '{\"expression\": \"48213 * 7919\"}'";
 
+const ASK_EXAMPLES: &str = "Examples:
+  ruki ask --kb ~/Documents \"When does the lease end?\"
+  ruki ask --model model.gguf --trace \"What is 48213 times 7919?\"
+  ruki ask --no-tools < question.txt";
+
+const BENCH_EXAMPLES: &str = "Examples:
+  ruki bench --model smollm2 --json
+  ruki bench --prompt 32,512 --depth 0,4096 --threads 2,4 --markdown --chart speed.svg
+  ruki bench --perplexity book.txt";
+
 /// An offline agent that answers from your documents and local tools.
 #[derive(Parser)]
 #[command(name = "ruki", version, after_help = EXAMPLES)]
@@ -28,9 +38,10 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Answer one question
+    #[command(after_help = ASK_EXAMPLES)]
     Ask {
-        /// The question, or - to read it from standard input
-        question: String,
+        /// The question. With none, or with -, it is read from standard input
+        question: Option<String>,
         #[command(flatten)]
         agent: AgentArgs,
         #[command(flatten)]
@@ -94,6 +105,7 @@ pub enum Command {
         output: Output,
     },
     /// Measure tokens a second, or perplexity
+    #[command(after_help = BENCH_EXAMPLES, mut_arg("threads", |threads| threads.value_delimiter(',')))]
     Bench(BenchArgs),
     /// Print a script of completions for a shell
     Completions { shell: clap_complete::Shell },
@@ -163,8 +175,8 @@ pub struct ModelArgs {
     #[arg(long = "model", value_name = "M")]
     pub name: Option<String>,
     /// [default: the performance cores]
-    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
+    #[arg(long, action = clap::ArgAction::Set, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Vec<u16>,
     /// The most tokens in a conversation [default: 8192]
     #[arg(long)]
     pub context: Option<NonZeroUsize>,
@@ -195,7 +207,7 @@ impl ModelArgs {
         ModelOptions {
             device: self.device,
             cpu: self.cpu,
-            threads: self.threads.map(usize::from),
+            threads: self.threads.first().copied().map(usize::from),
             context: self.context.map(usize::from),
             dialect: self.dialect,
             cache: store::cache_folder(),
@@ -227,21 +239,27 @@ pub struct ServeArgs {
 
 #[derive(Args)]
 pub struct BenchArgs {
-    /// Tokens to prefill
-    #[arg(long, default_value_t = 512)]
-    pub prompt: usize,
+    /// Tokens to prefill. This, --depth and --threads take lists, such as 32,512
+    #[arg(long, default_value = "512", value_delimiter = ',')]
+    pub prompt: Vec<usize>,
     /// Tokens to decode, one a pass
     #[arg(long = "gen", default_value_t = 32, value_name = "GEN")]
     pub generate: usize,
     /// Tokens in the cache before each run
-    #[arg(long, default_value_t = 0)]
-    pub depth: usize,
+    #[arg(long, default_value = "0", value_delimiter = ',')]
+    pub depth: Vec<usize>,
     /// Timed runs after the warm-up
     #[arg(long, default_value_t = 3)]
     pub runs: usize,
     /// Measure the perplexity of a UTF-8 text instead
     #[arg(long, value_name = "FILE")]
     pub perplexity: Option<PathBuf>,
+    /// Print Markdown
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+    /// Also draw the results, as SVG
+    #[arg(long, value_name = "FILE", conflicts_with = "perplexity")]
+    pub chart: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
     #[command(flatten)]

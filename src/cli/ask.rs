@@ -1,5 +1,6 @@
 //! `ruki ask`, and the setting up that it shares with `ruki chat`.
 
+use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,7 +15,9 @@ use crate::archive::Archive;
 use crate::hub::catalogue;
 use crate::message::Call;
 use crate::tools::Toolbox;
-use crate::{Agent, Answer, Error, Model, Options, Result, Sampling};
+use crate::{Agent, Answer, Device, Error, Model, Options, Result, Sampling};
+
+const MAX_PIPED_BYTES: usize = 4 << 20;
 
 /// The file of the model that is named, configured or the default, downloaded if need be.
 pub fn model_file(app: &App, args: &ModelArgs) -> Result<PathBuf> {
@@ -64,6 +67,9 @@ impl Setup {
             (model, tools.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let (model, tools, defaults) = (model?, tools?, Options::default());
+        if !Device::BUILT.is_empty() {
+            tell_line(format!("note: running on {}", model.gpu_name().unwrap_or("the CPU")));
+        }
         if let Some(name) = args.allow.iter().find(|name| tools.get(name).is_none()) {
             return Err(tools.unknown(name));
         }
@@ -90,6 +96,12 @@ impl Setup {
             ..defaults
         };
         Ok(Self { model, model_name, tools, archive, allowed, options })
+    }
+
+    pub fn tell_if_there_is_no_archive(&self) {
+        if self.archive.is_none() && self.tools.iter().next().is_some() {
+            tell_line(format!("note: {}", super::commands::no_archive()));
+        }
     }
 
     pub fn agent(&self) -> Result<Agent> {
@@ -122,17 +134,34 @@ pub fn answer(agent: &mut Agent, question: &str, view: &mut View) -> Result<Answ
     std::mem::replace(&mut view.written, Ok(())).and(answer)
 }
 
-pub fn run(app: &App, question: String, args: &AgentArgs, json: bool, start: Instant) -> Result<()> {
-    let question = match question.as_str() {
-        "-" => std::io::read_to_string(std::io::stdin()).map_err(Error::io("cannot read the question"))?,
-        _ => question,
+fn read_question() -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(MAX_PIPED_BYTES as u64 + 1).read_to_end(&mut bytes);
+    if read.map_err(Error::io("cannot read the question"))? > MAX_PIPED_BYTES {
+        let advice = "put a long text in a folder, and name that with --kb";
+        return Err(Error::Input(format!("the question is over {} MiB; {advice}", MAX_PIPED_BYTES >> 20)));
+    }
+    crate::archive::decode(&bytes).map(String::from).map_err(|reason| Error::Input(format!("the question is {reason}")))
+}
+
+pub fn run(app: &App, question: Option<String>, args: &AgentArgs, json: bool, start: Instant) -> Result<()> {
+    let question = match question {
+        None if std::io::stdin().is_terminal() => {
+            return Err(Error::Input("there is no question; give one in quotes, or run `ruki chat`".into()));
+        }
+        Some(question) if question != "-" => question,
+        _ => read_question()?,
     };
     if question.trim().is_empty() {
         return Err(Error::Input("the question is empty".into()));
     }
-    let mut agent = Setup::new(app, args)?.agent()?;
+    let setup = Setup::new(app, args)?;
+    let mut agent = setup.agent()?;
     let (load_s, mut view) = (start.elapsed().as_secs_f64(), View::new(!json, args.trace, &app.cancel));
     let answer = answer(&mut agent, question.trim(), &mut view)?;
+    if answer.from_memory {
+        setup.tell_if_there_is_no_archive();
+    }
     if !json {
         return view.conclude(&question, &answer);
     }

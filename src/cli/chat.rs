@@ -13,7 +13,7 @@ use super::view::View;
 use crate::agent::SavedChat;
 use crate::app::App;
 use crate::message::Message;
-use crate::{Agent, Error, Result};
+use crate::{Agent, Error, Result, store};
 
 const HELP: &str = "/undo         take back the last question and its answer
 /reset        start afresh
@@ -22,8 +22,8 @@ const HELP: &str = "/undo         take back the last question and its answer
 /quit         leave; so does Ctrl-D. Ctrl-C stops a reply";
 
 fn folder() -> Result<PathBuf> {
-    let data = dirs::data_local_dir().ok_or_else(|| Error::Input("there is no home folder to keep chats in".into()))?;
-    Ok(data.join("ruki").join("chats"))
+    let data = store::data_folder().ok_or_else(|| Error::Input("there is no home folder to keep chats in".into()))?;
+    Ok(data.join("chats"))
 }
 
 pub fn path(name: &str) -> Result<PathBuf> {
@@ -50,32 +50,29 @@ struct Chat {
     setup: Setup,
     agent: Agent,
     editor: DefaultEditor,
-    /// The name that this conversation was saved under or resumed from.
-    name: Option<String>,
+    /// The name that this conversation was last saved under or resumed from, and what it was then.
+    saved: Option<(String, SavedChat)>,
 }
 
 impl Chat {
     fn resume(&mut self, name: &str) -> Result<String> {
         let saved = SavedChat::read(&path(name)?)?;
-        let options = crate::Options { system: saved.system, ..self.setup.options.clone() };
+        let options = crate::Options { system: saved.system.clone(), ..self.setup.options.clone() };
         let mut agent = Agent::new(&self.setup.model, self.setup.tools.clone(), options.clone())?;
-        agent.set_messages(saved.messages)?;
-        (self.agent, self.setup.options, self.name) = (agent, options, Some(name.into()));
+        agent.set_messages(saved.messages.clone())?;
+        (self.agent, self.setup.options, self.saved) = (agent, options, Some((name.into(), saved)));
         let questions: Vec<_> = self.agent.messages().iter().filter_map(Message::question).collect();
         questions.iter().for_each(|question| _ = self.editor.add_history_entry(*question));
         Ok(format!("Resumed {name}: {} question(s).", questions.len()))
     }
 
     fn save(&mut self, name: &str) -> Result<String> {
-        let name = self.name.as_deref().filter(|_| name.is_empty()).unwrap_or(name).to_owned();
-        let path = path(&name)?;
-        if path.exists() && self.name.as_ref() != Some(&name) {
-            return Err(Error::Input(format!(
-                "another chat is saved as {name}; choose a new name, or `ruki forget --chat` it"
-            )));
-        }
-        SavedChat::new(self.setup.options.system.clone(), self.agent.messages().to_vec()).write(&path)?;
-        self.name = Some(name);
+        let own = self.saved.as_ref().filter(|(own, _)| name.is_empty() || own == name);
+        let name = own.map_or(name, |(own, _)| own).to_owned();
+        let (path, chat) =
+            (path(&name)?, SavedChat::new(self.setup.options.system.clone(), self.agent.messages().to_vec()));
+        chat.write(&path, own.map(|(_, replaced)| replaced))?;
+        self.saved = Some((name, chat));
         Ok(format!("Saved to {}.", path.display()))
     }
 
@@ -86,7 +83,7 @@ impl Chat {
                 .undo()
                 .map_or("There is nothing to undo.".into(), |question| format!("Undone: {question}"))),
             "reset" => {
-                self.name = None;
+                self.saved = None;
                 self.agent.set_messages(Vec::new()).map(|()| "The conversation is empty.".into())
             }
             "save" => self.save(argument),
@@ -103,9 +100,10 @@ pub fn run(app: &App, args: &AgentArgs, resume: Option<&str>) -> Result<()> {
     let unreadable = |error| Error::Input(format!("cannot read the input: {error}"));
     let config = rustyline::Config::builder().auto_add_history(true).build();
     let editor = DefaultEditor::with_config(config).map_err(unreadable)?;
-    let mut chat = Chat { agent: setup.agent()?, setup, editor, name: None };
+    let mut chat = Chat { agent: setup.agent()?, setup, editor, saved: None };
     resume.map(|name| chat.resume(name)).transpose()?.inspect(|done| tell_line(done));
     if is_interactive() {
+        chat.setup.tell_if_there_is_no_archive();
         tell_line("Ask a question. /help lists the commands.");
     }
     let (mut view, mut failures) = (View::new(true, args.trace, &app.cancel), 0);

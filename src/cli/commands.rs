@@ -3,28 +3,31 @@
 use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::json;
 
-use super::args::{BenchArgs, Cli, Kb, ToolsCommand};
+use super::args::{Cli, Kb, ToolsCommand};
 use super::terminal::{print_json, print_line, tell_line};
 use crate::app::App;
 use crate::archive::{self, Snapshot};
-use crate::bench::{self, Plan, Spread};
+use crate::config::Config;
 use crate::hub::{catalogue, embedding_entry};
 use crate::message::Call;
 use crate::tools::Context;
-use crate::weights::Gguf;
 use crate::{Error, Model, ModelOptions, Result, store};
 
 /// The most memory that the parser of one file may take.
 #[cfg(unix)]
 const READER_BYTES: u64 = 2 << 30;
 
+pub fn no_archive() -> Error {
+    let config = Config::default_path().unwrap_or("the config file".into());
+    let advice = format!("name a folder of documents with --kb DIR, or as kb = [\"DIR\"] in {}", config.display());
+    Error::Input(format!("there is no archive; {advice}"))
+}
+
 fn snapshot(app: &App, kb: &Kb) -> Result<Arc<Snapshot>> {
-    let none = || Error::Input("there is no archive; name a folder with --kb DIR, or in the config file".into());
-    app.archive(&kb.folders)?.ok_or_else(none)?.refresh(&app.cancel)
+    app.archive(&kb.folders)?.ok_or_else(no_archive)?.refresh(&app.cancel)
 }
 
 pub fn search(app: &App, query: &str, limit: usize, kb: &Kb, json: bool) -> Result<()> {
@@ -156,54 +159,4 @@ pub fn models(app: &App, json: bool) -> Result<()> {
         }
     }
     if json { print_json(&json!({"models": listed})) } else { Ok(()) }
-}
-
-pub fn bench(app: &App, args: &BenchArgs) -> Result<()> {
-    let text =
-        args.perplexity.as_ref().map(|path| std::fs::read_to_string(path).map_err(Error::reading(path))).transpose()?;
-    let options = args.model.options(&app.progress);
-    let path = super::ask::model_file(app, &args.model)?;
-    let start = Instant::now();
-    let model = Model::load(&path, &options)?;
-    let load_s = start.elapsed().as_secs_f64();
-    let BenchArgs { prompt, generate, depth, runs, .. } = *args;
-    let (mut report, summary) = match text {
-        Some(text) => {
-            let (perplexity, scored) = bench::perplexity(&model, &text, &app.cancel)?;
-            (
-                json!({"perplexity": perplexity, "scored_tokens": scored}),
-                format!("perplexity  {perplexity:.4} over {scored} tokens"),
-            )
-        }
-        None => {
-            let [prefill, decode] = bench::rates(&model, Plan { prompt, generate, depth, runs }, &app.cancel)?;
-            let line = |Spread { min, median, max }, count| {
-                format!("{median:.1} tokens/s ({min:.1} to {max:.1}); {count} tokens at depth {depth}")
-            };
-            let report = json!({
-                "prefill_tps": prefill.median, "decode_tps": decode.median, "prefill_spread": prefill, "decode_spread": decode,
-                "prompt": prompt, "gen": generate, "depth": depth, "runs": runs,
-            });
-            (report, format!("prefill     {}\ndecode      {}", line(prefill, prompt), line(decode, generate)))
-        }
-    };
-    let (peak, cpu, kernels, threads) = (bench::peak_rss_mb(), bench::cpu_name(), model.kernels(), options.threads());
-    let types: Vec<_> =
-        Gguf::open(&path)?.bytes_by_type().iter().map(|(dtype, _)| format!("{dtype:?}").replace('K', "_K")).collect();
-    let (types, sha256) = (types.join("+"), store::sha256(&path).map_err(Error::reading(&path))?);
-    if args.output.json {
-        let setting = json!({
-            "load_s": load_s, "peak_rss_mb": peak, "kernels": kernels, "threads": threads, "cpu": cpu,
-            "model": path.to_string_lossy(), "model_type": types, "model_sha256": sha256,
-        });
-        setting.as_object().into_iter().flatten().for_each(|(key, value)| report[key] = value.clone());
-        return print_json(&report);
-    }
-    let (peak, cpu) =
-        (peak.map_or("unknown".into(), |peak| format!("{peak} MiB")), cpu.unwrap_or(std::env::consts::ARCH.into()));
-    print_line(format!(
-        "{summary}\nload        {load_s:.3} s; peak memory {peak}\nkernels     {kernels}, {threads} thread(s), {cpu}\n\
-         model       {} ({types})\nsha256      {sha256}",
-        path.display()
-    ))
 }

@@ -2,8 +2,11 @@
 
 mod args;
 mod ask;
+mod bench;
+mod chart;
 mod chat;
 mod commands;
+mod host;
 mod interrupt;
 mod serve;
 mod terminal;
@@ -55,7 +58,7 @@ fn dispatch(cli: Cli, start: Instant) -> Result<()> {
         Command::Tools { call, kb, output } => commands::tools(&app, call, &kb, output.json),
         Command::Pull { model } => commands::pull(&app, &model),
         Command::Models { output } => commands::models(&app, output.json),
-        Command::Bench(args) => commands::bench(&app, &args),
+        Command::Bench(args) => bench::run(&app, &args),
         Command::Completions { shell } => commands::completions(shell),
         Command::ReadFile { .. } => unreachable!("it needs no settings, and has run"),
     }

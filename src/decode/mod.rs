@@ -8,6 +8,7 @@ mod schema;
 mod script;
 mod session;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -37,13 +38,13 @@ pub trait Sequence: Send {
         None
     }
 
-    /// See [`KvCache::memory`].
-    fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
+    /// See [`KvCache::saved`].
+    fn saved(&self) -> Option<Vec<Cow<'_, [u8]>>> {
         None
     }
 
     /// See [`KvCache::restore`].
-    fn restore(&mut self, _position: usize, _file: &File) -> bool {
+    fn restore(&mut self, _position: usize, _file: &File, _bytes: &[u8]) -> bool {
         false
     }
 }
@@ -67,11 +68,11 @@ impl Sequence for Cached {
         Some(Box::new(Self { weights: Arc::clone(&self.weights), cache: self.cache.fork(position) }))
     }
 
-    fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
-        self.cache.memory()
+    fn saved(&self) -> Option<Vec<Cow<'_, [u8]>>> {
+        self.cache.saved()
     }
 
-    fn restore(&mut self, position: usize, file: &File) -> bool {
-        self.cache.restore(position, file)
+    fn restore(&mut self, position: usize, file: &File, bytes: &[u8]) -> bool {
+        self.cache.restore(position, file, bytes)
     }
 }

@@ -4,10 +4,11 @@
 //! whatever goes wrong with it, the prefix is evaluated instead.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use memmap2::Mmap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Sequence;
@@ -37,24 +38,21 @@ impl PrefixStore {
 
     /// Fills an empty sequence with `prefix`, or leaves it empty and returns false.
     pub fn restore(&self, prefix: &[u32], sequence: &mut dyn Sequence) -> bool {
-        let Ok(mut file) = File::open(self.path(prefix)) else { return false };
-        if !sequence.restore(prefix.len(), &file) {
-            return false;
+        let Ok(file) = File::open(self.path(prefix)) else { return false };
+        // SAFETY: the file is private to the user, and ruki replaces it only by renaming.
+        let Ok(mapping) = (unsafe { Mmap::map(&file) }) else { return false };
+        let intact = mapping.split_last_chunk().filter(|(bytes, saved)| **saved == checksum(&[bytes]));
+        let is_restored = intact.is_some_and(|(bytes, _)| sequence.restore(prefix.len(), &file, bytes));
+        if is_restored {
+            // Windows sets times only through a handle that may write.
+            let writable = File::options().write(true).open(self.path(prefix));
+            let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
         }
-        let (memory, mut saved) = (sequence.memory().unwrap_or_default(), [0; 8]);
-        if file.seek(SeekFrom::End(-8)).and_then(|_| file.read_exact(&mut saved)).is_ok() && saved == checksum(&memory)
-        {
-            let _ = file.set_modified(SystemTime::now());
-            return true;
-        }
-        // Attention multiplies masked slots by zero, which does not silence a NaN.
-        memory.into_iter().for_each(|part| part.fill(0));
-        sequence.rewind(0);
-        false
+        is_restored
     }
 
-    pub fn save(&self, prefix: &[u32], sequence: &mut dyn Sequence) {
-        let Some(memory) = sequence.memory() else { return };
+    pub fn save(&self, prefix: &[u32], sequence: &dyn Sequence) {
+        let Some(memory) = sequence.saved() else { return };
         let bytes = memory.iter().map(|part| part.len() as u64).sum::<u64>() + 8;
         let write = |file: &mut File| {
             memory.iter().try_for_each(|part| file.write_all(part))?;
@@ -83,9 +81,9 @@ impl PrefixStore {
     }
 }
 
-fn checksum(memory: &[&mut [u8]]) -> [u8; 8] {
+fn checksum(memory: &[impl AsRef<[u8]>]) -> [u8; 8] {
     let mut hasher = Xxh3::new();
-    memory.iter().for_each(|part| hasher.update(part));
+    memory.iter().for_each(|part| hasher.update(part.as_ref()));
     hasher.digest().to_le_bytes()
 }
 
@@ -105,12 +103,13 @@ mod tests {
             position
         }
 
-        fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
-            Some(vec![&mut self.0])
+        fn saved(&self) -> Option<Vec<std::borrow::Cow<'_, [u8]>>> {
+            Some(vec![self.0[..].into()])
         }
 
-        fn restore(&mut self, _: usize, mut file: &File) -> bool {
-            file.read_exact(&mut self.0).is_ok()
+        fn restore(&mut self, _: usize, _: &File, bytes: &[u8]) -> bool {
+            self.0.copy_from_slice(bytes);
+            true
         }
     }
 
@@ -122,10 +121,10 @@ mod tests {
             let mut memory = Memory([0; 100]);
             (store.restore(&[token], &mut memory), memory.0[99])
         };
-        store.save(&[1], &mut Memory([1; 100]));
-        store.save(&[2], &mut Memory([2; 100]));
-        File::open(store.path(&[2])).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-        store.save(&[3], &mut Memory([3; 100]));
+        store.save(&[1], &Memory([1; 100]));
+        store.save(&[2], &Memory([2; 100]));
+        File::options().write(true).open(store.path(&[2])).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        store.save(&[3], &Memory([3; 100]));
         assert_eq!([1, 2, 3].map(restored), [(true, 1), (false, 0), (true, 3)]);
         fs::write(store.path(&[3]), [3; 108]).unwrap();
         assert_eq!(restored(3), (false, 0));

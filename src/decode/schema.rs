@@ -14,6 +14,9 @@ use crate::{Error, Result};
 
 /// llguidance's rules carry 64 bits, one for each property that has been written.
 const MAX_UNORDERED: usize = 64;
+const MAX_BYTES: usize = 1 << 20;
+/// As deep as serde_json reads. All that compiles a schema recurses.
+const MAX_DEPTH: usize = 128;
 /// The keywords that leave an object's properties independent of each other.
 const PLAIN_KEYWORDS: [&str; 12] = [
     "type",
@@ -55,7 +58,25 @@ const JSON_MEMBERS: Members = Members {
     spell: &|name, _, value| format!("{} {value}", json!(format!("{}: ", json!(name)))),
 };
 
+fn is_deeper(value: &Value, levels: usize) -> bool {
+    let is_inner_deeper = |inner: &Value| levels == 0 || is_deeper(inner, levels - 1);
+    match value {
+        Value::Array(items) => items.iter().any(is_inner_deeper),
+        Value::Object(members) => members.values().any(is_inner_deeper),
+        _ => false,
+    }
+}
+
 impl SchemaRules {
+    /// Comes before any other work on a schema.
+    pub fn check_size(schema: &Value) -> Result<()> {
+        if is_deeper(schema, MAX_DEPTH) || schema.to_string().len() > MAX_BYTES {
+            let limits = format!("at most {} MiB, nested {MAX_DEPTH} deep", MAX_BYTES >> 20);
+            return Err(Error::Input(format!("a schema may be {limits}")));
+        }
+        Ok(())
+    }
+
     /// Compiles `schema` alone, so that one bad schema cannot break a grammar of many. `rule` must
     /// be a lower-case name that no other rule starts with.
     pub fn new(rule: &str, schema: &Value) -> Result<Self> {

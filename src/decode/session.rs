@@ -4,10 +4,8 @@
 use std::collections::VecDeque;
 
 use super::{PrefixStore, Sequence};
+use crate::model::PASS_TOKENS;
 use crate::{Cancel, Error, Result};
-
-/// The longest pass. Longer ones are no faster, and need more memory.
-const PASS_TOKENS: usize = 512;
 
 /// What the model has been made to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,7 +113,7 @@ impl Session {
             return Ok(self.cached);
         }
         self.evaluate(prefix.len(), cancel).inspect_err(|_| self.rewind(0))?;
-        store.inspect(|store| store.save(prefix, &mut *self.sequence));
+        store.inspect(|store| store.save(prefix, &*self.sequence));
         Ok(0)
     }
 
@@ -146,6 +144,13 @@ impl Session {
             self.ahead = draft.into_iter().zip(rows).collect();
         }
         Ok(self.logits.as_deref_mut().expect("a pass returns the rows that were asked for"))
+    }
+
+    /// The logits that would follow each of `tokens`, as far as there is room. None of them is kept.
+    pub(crate) fn peek(&mut self, tokens: &[u32], cancel: &Cancel) -> Result<Vec<Vec<f32>>> {
+        let (len, tokens) = (self.tokens.len(), &tokens[..tokens.len().min(self.room())]);
+        self.evaluate(len, cancel)?;
+        if tokens.is_empty() { Ok(Vec::new()) } else { self.pass(len, tokens, tokens.len(), cancel) }
     }
 
     fn pass(&mut self, end: usize, draft: &[u32], wanted: usize, cancel: &Cancel) -> Result<Vec<Vec<f32>>> {

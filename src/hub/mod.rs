@@ -16,6 +16,7 @@ use crate::{Error, Progress, Result};
 
 const DESCRIPTIONS: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const WEIGHTS: &str = "model.safetensors";
+const EMBEDDING_FILES: [&str; 3] = ["config.json", "tokenizer.json", WEIGHTS];
 
 /// Where models are kept, and how they may be fetched.
 #[derive(Clone)]
@@ -75,21 +76,24 @@ impl Hub {
         self.home(&embedding_entry().name).with_extension("")
     }
 
-    /// The folder of the model for search by meaning, if the user has pulled it.
+    /// The folder of the model for search by meaning, if the user has pulled it and it is undamaged.
     pub fn embedding_model(&self) -> Option<PathBuf> {
-        Some(self.embedding_home()).filter(|folder| folder.is_dir())
+        Some(self.embedding_home())
+            .filter(|folder| EMBEDDING_FILES.iter().all(|file| store::is_undamaged(&folder.join(file))))
     }
 
     pub fn pull_embedding_model(&self) -> Result<PathBuf> {
         let (target, staging) = (self.embedding_home(), self.embedding_home().with_extension("download"));
         let _turn = Claim::new(&staging).map_err(Error::writing(&staging))?;
-        if let Some(Floats { repository, sha256 }) = embedding_entry().safetensors.as_ref().filter(|_| !target.is_dir())
-        {
+        let missing = embedding_entry().safetensors.as_ref().filter(|_| self.embedding_model().is_none());
+        if let Some(Floats { repository, sha256 }) = missing {
             let repository = Repository::new(repository)?;
-            for (file, pinned) in [("config.json", None), ("tokenizer.json", None), (WEIGHTS, sha256.as_ref())] {
-                repository.fetch_named(file, pinned, &staging, &self.progress)?;
+            store::create_private_folder(&target).map_err(Error::writing(&target))?;
+            for file in EMBEDDING_FILES.into_iter().filter(|file| !store::is_undamaged(&target.join(file))) {
+                let (pinned, path) = (sha256.as_ref().filter(|_| file == WEIGHTS), target.join(file));
+                let fetched = repository.fetch_named(file, pinned, &staging, &self.progress)?;
+                store::sealing(&path, || fs::rename(fetched, &path)).map_err(Error::writing(&path))?;
             }
-            fs::rename(&staging, &target).map_err(Error::writing(&target))?;
         }
         Ok(target)
     }
@@ -99,7 +103,10 @@ impl Hub {
     pub fn get(&self, name: &str) -> Result<PathBuf> {
         let path = Path::new(name);
         match catalogue().iter().find(|entry| entry.name.eq_ignore_ascii_case(name)) {
-            Some(entry) => self.on_disk(entry).map_or_else(|| self.pull(&entry.name, Some(entry)), Ok),
+            Some(entry) => {
+                let ready = self.on_disk(entry).filter(|path| store::is_undamaged(path));
+                ready.map_or_else(|| self.pull(&entry.name, Some(entry)), Ok)
+            }
             None if name == embedding_entry().name => {
                 Err(Error::Input(format!("{name} only serves search, and cannot answer; choose another model")))
             }
@@ -114,12 +121,12 @@ impl Hub {
 
     fn pull(&self, name: &str, entry: Option<&Entry>) -> Result<PathBuf> {
         let target = self.home(name);
-        if target.is_file() {
+        if store::is_undamaged(&target) {
             return Ok(target);
         }
         let staging = target.with_extension("download");
         let _turn = Claim::new(&staging).map_err(Error::writing(&staging))?;
-        if !target.is_file() {
+        if !store::is_undamaged(&target) {
             let own = Floats { repository: name.into(), sha256: None };
             let floats = entry.map_or(Some(&own), |entry| entry.safetensors.as_ref());
             self.make(name, entry, floats, &staging, &target)?;
@@ -146,8 +153,9 @@ impl Hub {
             return convert(&folder, target, self.threads, &self.progress);
         }
         if self.offline {
+            let state = if target.exists() { "damaged" } else { "not on disk" };
             return Err(Error::Input(format!(
-                "{name} is not on disk, and --offline forbids downloading it; run `ruki pull {name}`"
+                "{name} is {state}, and --offline forbids downloading it; run `ruki pull {name}`"
             )));
         }
         let published = match entry {
@@ -158,8 +166,8 @@ impl Hub {
             && let repository = Repository::new(&repository)?
             && let Some(file) = repository.find(&file)?
         {
-            return fs::rename(repository.fetch(&file, staging, &self.progress)?, target)
-                .map_err(Error::writing(target));
+            let fetched = repository.fetch(&file, staging, &self.progress)?;
+            return store::sealing(target, || fs::rename(fetched, target)).map_err(Error::writing(target));
         }
         let Floats { repository, sha256 } = floats.ok_or_else(|| download::refused("the weights", name))?;
         let repository = Repository::new(repository)?;

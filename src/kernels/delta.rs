@@ -89,6 +89,11 @@ impl DeltaState {
         self.settled as usize
     }
 
+    pub fn saved(&self) -> [&[u8]; 3] {
+        [bytemuck::bytes_of(&self.settled), bytemuck::cast_slice(&self.matrices), bytemuck::cast_slice(&self.inputs)]
+    }
+
+    /// The same parts as [`Self::saved`].
     pub fn memory(&mut self) -> [&mut [u8]; 3] {
         let [matrices, inputs] = [&mut self.matrices, &mut self.inputs].map(|floats| bytemuck::cast_slice_mut(floats));
         [bytemuck::bytes_of_mut(&mut self.settled), matrices, inputs]

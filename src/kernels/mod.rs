@@ -8,8 +8,10 @@
 
 mod activations;
 mod attention;
+mod bandwidth;
 mod cpu;
 mod delta;
+mod device;
 mod ggml;
 mod isa;
 mod matmul;
@@ -18,15 +20,16 @@ mod packed;
 mod pages;
 mod pool;
 mod positions;
-mod reference;
 mod scalar;
 mod simd;
+mod tensor_cache;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub use delta::{DeltaShape, DeltaState, DeltaWeights, UNSETTLED_TOKENS};
+pub use device::{Device, Gpu};
 pub use isa::Cpu;
 pub use ops::{Backend, KvStore, Linear};
 pub use packed::{LAYOUT_VERSION, PackedMatrix, PackedShape};
@@ -51,9 +54,17 @@ impl Heads {
 
 /// RMS norms over each head of the queries and of the keys, before they are rotated.
 pub struct HeadNorms {
-    pub query: Vec<f32>,
-    pub key: Vec<f32>,
-    pub epsilon: f32,
+    query: Vec<f32>,
+    key: Vec<f32>,
+    epsilon: f32,
+    /// The two weights on the device, once candle's operations have needed them.
+    tensors: std::sync::OnceLock<[candle_core::Tensor; 2]>,
+}
+
+impl HeadNorms {
+    pub fn new(query: Vec<f32>, key: Vec<f32>, epsilon: f32) -> Self {
+        Self { query, key, epsilon, tensors: Default::default() }
+    }
 }
 
 /// One layer's attention in one pass.

@@ -1,5 +1,8 @@
 //! The operations themselves, and the choice between ruki's kernels and candle's.
 
+use std::borrow::Cow;
+use std::fs::File;
+
 use candle_core::quantized::QMatMul;
 use candle_core::{Device, Module, Storage, Tensor};
 
@@ -8,8 +11,8 @@ use super::isa::{Cpu, Isa};
 use super::packed::PackedMatrix;
 use super::pages::Pages;
 use super::pool::Pool;
-use super::reference::LayerTensors;
-use super::{Activation, Attending, DeltaState, DeltaWeights, Heads};
+use super::tensor_cache::TensorCache;
+use super::{Activation, Attending, DeltaState, DeltaWeights, Gpu, Heads};
 use crate::{Error, Result};
 
 /// Matrices that share an input. Their outputs lie side by side.
@@ -26,7 +29,7 @@ pub enum Linear {
 #[derive(Clone)]
 pub enum KvStore {
     Pages(Pages),
-    Tensors(Vec<LayerTensors>),
+    Tensors(TensorCache),
 }
 
 impl KvStore {
@@ -36,19 +39,20 @@ impl KvStore {
         }
     }
 
-    /// The memory that holds the first `tokens` tokens, where it can be saved.
-    pub fn memory(&mut self, tokens: usize) -> Option<Vec<&mut [u8]>> {
+    /// The first `tokens` tokens, in pieces to write one after another.
+    pub fn saved(&self, tokens: usize) -> Option<Vec<Cow<'_, [u8]>>> {
         match self {
-            Self::Pages(pages) => pages.memory(tokens).ok(),
-            Self::Tensors(_) => None,
+            Self::Pages(pages) => Some(pages.saved(tokens).map(Cow::from).collect()),
+            Self::Tensors(cache) => Some(vec![cache.saved(tokens).ok()?.into()]),
         }
     }
 
-    /// Makes the saved memory at the start of `file` that of the first `tokens` tokens, if it can.
-    pub fn map(&mut self, tokens: usize, file: &std::fs::File) -> bool {
+    /// Takes the first `tokens` tokens from the start of `file`, whose content is `bytes`, and
+    /// returns how many bytes they were.
+    pub fn restore(&mut self, tokens: usize, file: &File, bytes: &[u8]) -> Option<usize> {
         match self {
-            Self::Pages(pages) => pages.map(tokens, file).is_ok(),
-            Self::Tensors(_) => false,
+            Self::Pages(pages) => pages.map(tokens, file).ok(),
+            Self::Tensors(cache) => cache.restore(tokens, bytes).ok(),
         }
     }
 }
@@ -56,8 +60,10 @@ impl KvStore {
 /// A device, and the kernels and threads that run on it.
 pub struct Backend {
     device: Device,
-    /// `None` leaves every operation to candle.
-    kernels: Option<CpuKernels>,
+    gpu_name: Option<String>,
+    kernels: CpuKernels,
+    /// Every operation that candle has is left to it.
+    is_candle: bool,
     /// `None` leaves the matrix products to candle.
     products: Option<Cpu>,
 }
@@ -66,18 +72,25 @@ impl Backend {
     pub fn cpu(cpu: Cpu, threads: usize) -> Result<Self> {
         let (isa, products) = Isa::choose(cpu)?;
         let pool = Pool::new(threads).map_err(Error::io(format!("cannot start {threads} threads")))?;
-        Ok(Self { device: Device::Cpu, kernels: Some(CpuKernels { isa, pool }), products })
+        Ok(Self { device: Device::Cpu, gpu_name: None, kernels: CpuKernels { isa, pool }, is_candle: false, products })
     }
 
     #[cfg(all(test, target_arch = "x86_64"))]
     pub(super) fn emulated_avx512() -> Self {
-        let kernels = CpuKernels { isa: Isa::Emulated(super::simd::Portable), pool: Pool::new(2).unwrap() };
-        Self { device: Device::Cpu, kernels: Some(kernels), products: Some(Cpu::Avx512) }
+        let mut this = Self::cpu(Cpu::Scalar, 2).unwrap();
+        (this.kernels.isa, this.products) = (Isa::Emulated(super::simd::Portable), Some(Cpu::Avx512));
+        this
     }
 
-    /// Only candle's own operations, on any device.
-    pub fn candle(device: Device) -> Self {
-        Self { device, kernels: None, products: None }
+    /// candle's own operations, on a GPU or else on the CPU. The threads serve recurrent layers.
+    pub fn candle(gpu: Option<Gpu>, threads: usize) -> Result<Self> {
+        let (device, gpu_name) = gpu.map_or((Device::Cpu, None), |gpu| (gpu.device, Some(gpu.name)));
+        Ok(Self { device, gpu_name, is_candle: true, products: None, ..Self::cpu(Cpu::Auto, threads)? })
+    }
+
+    /// `None` on the CPU.
+    pub fn gpu_name(&self) -> Option<&str> {
+        self.gpu_name.as_deref()
     }
 
     /// The name of the matrix kernels.
@@ -91,21 +104,25 @@ impl Backend {
 
     /// The pool to pack weights on, if this backend multiplies packed weights.
     pub fn packing_pool(&self) -> Option<&Pool> {
-        self.products.and(self.kernels.as_ref()).map(|kernels| &kernels.pool)
+        self.products.and(Some(&self.kernels.pool))
     }
 
-    fn own_kernels(&self) -> &CpuKernels {
-        self.kernels.as_ref().expect("packed weights and pages are made only for ruki's kernels")
+    pub fn threads(&self) -> usize {
+        self.kernels.pool.threads()
     }
 
-    pub fn new_kv(&self, heads: Heads, layers: usize) -> Result<KvStore> {
-        Ok(match self.kernels {
-            Some(_) => KvStore::Pages(Pages::new(heads, layers)),
-            None => {
-                let layers = (0..layers).map(|_| LayerTensors::new(heads, &self.device));
-                KvStore::Tensors(layers.collect::<candle_core::Result<_>>()?)
-            }
-        })
+    /// The bytes a second at which the packed weights of `linear`'s model can be read, if it has any.
+    pub fn bandwidth(&self, linear: &Linear) -> Option<f64> {
+        let Linear::Packed(matrices) = linear else { return None };
+        Some(self.kernels.bandwidth(matrices[0].whole_mapping()))
+    }
+
+    pub fn new_kv(&self, heads: Heads, layers: usize) -> KvStore {
+        if self.is_candle {
+            KvStore::Tensors(TensorCache::new(heads, layers, &self.device))
+        } else {
+            KvStore::Pages(Pages::new(heads, layers))
+        }
     }
 
     /// The rows `tokens` of a table that is one matrix.
@@ -116,7 +133,7 @@ impl Backend {
             Linear::Packed(table) => {
                 let width = table[0].shape.columns;
                 let mut rows = vec![0.0; tokens.len() * width];
-                let pool = &self.own_kernels().pool;
+                let pool = &self.kernels.pool;
                 pool.for_each_chunk(&mut rows, width, |at, row| table[0].dequantize_row(tokens[at] as usize, row));
                 to_tensor(rows, tokens.len())
             }
@@ -124,10 +141,10 @@ impl Backend {
     }
 
     pub fn rms_norm(&self, x: &Tensor, weight: &Tensor, epsilon: f32) -> Result<Tensor> {
-        let Some(kernels) = &self.kernels else {
+        if self.is_candle {
             return Ok(candle_nn::ops::rms_norm(x, weight, epsilon)?);
-        };
-        let out = with_floats(x, |x| with_floats(weight, |weight| Ok(kernels.rms_norm(x, weight, epsilon))))?;
+        }
+        let out = with_floats(x, |x| with_floats(weight, |weight| Ok(self.kernels.rms_norm(x, weight, epsilon))))?;
         to_tensor(out, x.dim(0)?)
     }
 
@@ -135,15 +152,14 @@ impl Backend {
     pub fn project(&self, x: &Tensor, linear: &Linear, residual: Option<&Tensor>) -> Result<Tensor> {
         let out = match linear {
             Linear::Packed(matrices) => {
-                let project =
-                    |x: &[f32], residual: Option<&[f32]>| Ok(self.own_kernels().project(x, matrices, residual));
+                let project = |x: &[f32], residual: Option<&[f32]>| Ok(self.kernels.project(x, matrices, residual));
                 let out = with_floats(x, |x| match residual {
                     Some(residual) => with_floats(residual, |residual| project(x, Some(residual))),
                     None => project(x, None),
                 })?;
                 return to_tensor(out, x.dim(0)?);
             }
-            Linear::Candle(matrix) => matrix.forward(x)?,
+            Linear::Candle(matrix) => matrix.forward(&x.contiguous()?)?,
             Linear::Apart(parts) => {
                 let outputs: Result<Vec<_>> = parts.iter().map(|part| self.project(x, part, None)).collect();
                 Tensor::cat(&outputs?, 1)?
@@ -155,10 +171,13 @@ impl Backend {
     /// `activation(gate x) * (up x)`, where `gate_up` is those two matrices.
     pub fn gated(&self, x: &Tensor, gate_up: &Linear, activation: Activation) -> Result<Tensor> {
         if let Linear::Packed(pair) = gate_up {
-            let out = with_floats(x, |x| Ok(self.own_kernels().gated(x, &pair[0], &pair[1], activation)))?;
+            let out = with_floats(x, |x| Ok(self.kernels.gated(x, &pair[0], &pair[1], activation)))?;
             return to_tensor(out, x.dim(0)?);
         }
-        let pair = self.project(x, gate_up, None)?.chunk(2, 1)?;
+        let pair = match gate_up {
+            Linear::Apart(pair) => pair.iter().map(|matrix| self.project(x, matrix, None)).collect::<Result<_>>()?,
+            merged => self.project(x, merged, None)?.chunk(2, 1)?,
+        };
         let gate = if activation == Activation::Gelu { pair[0].gelu() } else { pair[0].silu() };
         Ok((gate? * &pair[1])?)
     }
@@ -166,11 +185,11 @@ impl Backend {
     /// Rotates the keys of `qkv`, and stores them and the values.
     pub fn store(&self, qkv: &Tensor, attending: Attending, kv: &mut KvStore) -> Result<()> {
         match kv {
-            KvStore::Tensors(layers) => Ok(layers[attending.slot].store(qkv, attending)?),
+            KvStore::Tensors(cache) => Ok(cache.store(qkv, attending)?),
             KvStore::Pages(pages) => {
                 pages.reserve(attending.positions.range()).map_err(Error::io("no memory for the KV cache"))?;
                 with_floats(qkv, |qkv| {
-                    self.own_kernels().store(qkv, attending, pages);
+                    self.kernels.store(qkv, attending, pages);
                     Ok(())
                 })
             }
@@ -180,9 +199,9 @@ impl Backend {
     /// Causal attention for the last `wanted` tokens of `qkv`, which is already stored.
     pub fn attend(&self, qkv: &Tensor, attending: Attending, kv: &KvStore, wanted: usize) -> Result<Tensor> {
         match kv {
-            KvStore::Tensors(layers) => Ok(layers[attending.slot].attend(qkv, attending, wanted)?),
+            KvStore::Tensors(cache) => Ok(cache.attend(qkv, attending, wanted)?),
             KvStore::Pages(pages) => {
-                to_tensor(with_floats(qkv, |qkv| Ok(self.own_kernels().attend(qkv, attending, pages, wanted)))?, wanted)
+                to_tensor(with_floats(qkv, |qkv| Ok(self.kernels.attend(qkv, attending, pages, wanted)))?, wanted)
             }
         }
     }
@@ -190,11 +209,8 @@ impl Backend {
     /// A recurrent layer over the rows of `x`, the first of which stands at `start`. candle has no
     /// such operation, so it runs on the CPU whatever the device.
     pub fn recur(&self, x: &Tensor, weights: &DeltaWeights, state: &mut DeltaState, start: usize) -> Result<Tensor> {
-        let Some(kernels) = &self.kernels else {
-            let out = Self::cpu(Cpu::Auto, 1)?.recur(&x.to_device(&Device::Cpu)?, weights, state, start)?;
-            return Ok(out.to_device(&self.device)?);
-        };
-        to_tensor(with_floats(x, |x| Ok(kernels.recur(x, weights, state, start)))?, x.dim(0)?)
+        let out = with_floats(&x.to_device(&Device::Cpu)?, |x| Ok(self.kernels.recur(x, weights, state, start)))?;
+        Ok(to_tensor(out, x.dim(0)?)?.to_device(&self.device)?)
     }
 }
 

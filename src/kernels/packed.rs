@@ -307,6 +307,11 @@ impl PackedMatrix {
         Self { shape, mapping, range: offset..offset + shape.bytes() }
     }
 
+    /// All matrices of its model.
+    pub(super) fn whole_mapping(&self) -> &[Line] {
+        bytemuck::cast_slice(&self.mapping)
+    }
+
     pub(super) fn panel(&self, index: usize) -> Panel<'_> {
         let (all, lines) = (bytemuck::cast_slice(&self.mapping[self.range.clone()]), self.shape.strip_lines());
         let strips = std::array::from_fn(|stream| &all[(stream * self.shape.panels() + index) * lines..][..lines]);

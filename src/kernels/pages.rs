@@ -85,9 +85,9 @@ impl Pages {
         Ok(())
     }
 
-    /// Takes the start of `file`, where [`Self::memory`] was saved, for the first `tokens` tokens.
-    /// Nothing is copied until it is written to, and the file never changes.
-    pub(super) fn map(&mut self, tokens: usize, file: &File) -> io::Result<()> {
+    /// Takes the start of `file`, where [`Self::saved`] was written, for the first `tokens` tokens, and
+    /// returns how long that was. Nothing is copied until it is written to, and the file never changes.
+    pub(super) fn map(&mut self, tokens: usize, file: &File) -> io::Result<usize> {
         let (count, bytes) = (tokens.div_ceil(PAGE_TOKENS), self.page_bytes());
         if file.metadata()?.len() < (count * bytes) as u64 {
             return Err(io::ErrorKind::UnexpectedEof.into());
@@ -98,7 +98,7 @@ impl Pages {
             let mapping = unsafe { MmapOptions::new().offset((page * bytes) as u64).len(bytes).map_copy(file) }?;
             self.pages.push(in_huge_pages(mapping));
         }
-        Ok(())
+        Ok(count * bytes)
     }
 
     pub(super) fn slab(&self, page: usize, layer: usize, head: usize) -> &[f16] {
@@ -112,9 +112,8 @@ impl Pages {
         &mut bytemuck::cast_slice_mut(own(&mut self.pages[page]))[layer * len..][..len]
     }
 
-    /// The memory that holds the first `tokens` tokens, to save or check them.
-    pub(super) fn memory(&mut self, tokens: usize) -> io::Result<Vec<&mut [u8]>> {
-        self.reserve(0..tokens)?;
-        Ok(self.pages[..tokens.div_ceil(PAGE_TOKENS)].iter_mut().map(own).collect())
+    /// The memory that holds the first `tokens` tokens.
+    pub(super) fn saved(&self, tokens: usize) -> impl Iterator<Item = &[u8]> {
+        self.pages[..tokens.div_ceil(PAGE_TOKENS)].iter().map(|page| &page[..])
     }
 }

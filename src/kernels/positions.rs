@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::tensor_cache::PassTensors;
+
 /// Which two dimensions of a head are rotated together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pairing {
@@ -26,9 +28,10 @@ pub struct Positions {
     range: Range<usize>,
     pub(super) pairs: usize,
     pub(super) pairing: Pairing,
-    window: usize,
+    pub(super) window: usize,
     /// For each token, the cosines and then the sines of its pairs.
     pub(super) rotations: Vec<f32>,
+    pub(super) tensors: PassTensors,
 }
 
 impl Positions {
@@ -39,7 +42,14 @@ impl Positions {
             rotations.extend(angles.clone().map(f32::cos).chain(angles.map(f32::sin)));
         }
         let window = sight.window.unwrap_or(usize::MAX);
-        Self { range, pairs: sight.frequencies.len(), pairing: sight.pairing, window, rotations }
+        Self {
+            range,
+            pairs: sight.frequencies.len(),
+            pairing: sight.pairing,
+            window,
+            rotations,
+            tensors: PassTensors::default(),
+        }
     }
 
     pub(super) fn range(&self) -> Range<usize> {

@@ -172,7 +172,7 @@ fn fused_operations_match_candle() {
     let matrices = [random_matrix(GgmlDType::Q4K, 70, 256, 1), random_matrix(GgmlDType::Q6K, 70, 256, 3)];
     let packed = pack(&matrices.each_ref());
     let floats = matrices.map(|matrix| Linear::Candle(QMatMul::Tensor(matrix.dequantize(&Device::Cpu).unwrap())));
-    let (candle, floats) = (Backend::candle(Device::Cpu), Linear::Apart(floats.into()));
+    let (candle, floats) = (Backend::candle(None, 1).unwrap(), Linear::Apart(floats.into()));
     let (x, residual) = (random_tensor(&[9, 256], 9.0, 5).unwrap(), random_tensor(&[9, 140], 9.0, 6).unwrap());
     let weight = random_tensor(&[140], 2.0, 7).unwrap();
     for backend in vector_backends().into_iter().chain([scalar()]) {
@@ -200,9 +200,9 @@ fn attention_matches_candle_across_pages_and_rewinds() {
         let heads = Heads { query, kv, size };
         let sight = Sight { frequencies: (0..pairs).map(|pair| 0.8f32.powi(pair)).collect(), pairing, window };
         let [query, key] = [1, 2].map(|seed| random_tensor(&[size], 2.0, seed).unwrap().to_vec1().unwrap());
-        let norms = is_normed.then_some(HeadNorms { query, key, epsilon: 1e-6 });
+        let norms = is_normed.then_some(HeadNorms::new(query, key, 1e-6));
         let run = |backend: &Backend| {
-            let mut store = backend.new_kv(heads, 2).unwrap();
+            let mut store = backend.new_kv(heads, 2);
             [(0..1, 1), (1..64, 63), (64..65, 1), (65..131, 5), (60..70, 10), (70..72, 2)].map(|(range, wanted)| {
                 let qkv = random_tensor(&[range.len(), heads.qkv_width()], limit, range.start as u64).unwrap();
                 let positions = &Positions::new(range, &sight);
@@ -211,7 +211,7 @@ fn attention_matches_candle_across_pages_and_rewinds() {
                 backend.attend(&qkv, attending, &store, wanted).unwrap()
             })
         };
-        let expected = run(&Backend::candle(Device::Cpu));
+        let expected = run(&Backend::candle(None, 1).unwrap());
         for backend in vector_backends().into_iter().chain([scalar()]) {
             for (pass, (actual, expected)) in run(&backend).iter().zip(&expected).enumerate() {
                 assert_close(actual, expected, HALF_PRECISION, (backend.name(), heads, pass));

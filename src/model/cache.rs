@@ -3,12 +3,12 @@
 //! Keys and values can be rewound to any token. A recurrent layer's state can be rewound only by a
 //! few, so copies of it are kept from the ends of long passes, which is where prompts end.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::sync::Arc;
 
 use super::config::{Config, Mixing};
-use crate::Result;
 use crate::kernels::{Backend, DeltaState, KvStore, UNSETTLED_TOKENS};
 
 /// The first is always kept, since it is the prefix that all conversations share.
@@ -34,12 +34,12 @@ fn reach(states: &[DeltaState], position: usize) -> bool {
 }
 
 impl KvCache {
-    pub(super) fn new(config: &Config, backend: &Backend) -> Result<Self> {
+    pub(super) fn new(config: &Config, backend: &Backend) -> Self {
         let state =
             |mixing: &Mixing| if let Mixing::Recurrent(shape) = mixing { Some(DeltaState::new(*shape)) } else { None };
         let states: Vec<_> = config.layers.iter().filter_map(state).collect();
-        let store = backend.new_kv(config.heads, config.layers.len() - states.len())?;
-        Ok(Self { store, states, len: 0, checkpoints: Vec::new(), is_at_checkpoint: false })
+        let store = backend.new_kv(config.heads, config.layers.len() - states.len());
+        Self { store, states, len: 0, checkpoints: Vec::new(), is_at_checkpoint: false }
     }
 
     /// How many tokens it holds.
@@ -84,19 +84,19 @@ impl KvCache {
         fork
     }
 
-    /// Lends the memory of the tokens that it holds, to save it. `None` where the device cannot.
-    pub fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
-        let mut parts = self.store.memory(self.len)?;
-        parts.extend(self.states.iter_mut().flat_map(DeltaState::memory));
+    /// The tokens that it holds, in pieces to write one after another.
+    pub fn saved(&self) -> Option<Vec<Cow<'_, [u8]>>> {
+        let mut parts = self.store.saved(self.len)?;
+        parts.extend(self.states.iter().flat_map(DeltaState::saved).map(Cow::from));
         Some(parts)
     }
 
-    /// Holds `position` tokens whose memory was saved at the start of `file`, or else none.
-    pub fn restore(&mut self, position: usize, mut file: &File) -> bool {
-        let mapped = self.store.map(position, file).then(|| self.store.memory(position)).flatten();
-        let bytes = mapped.map(|pages| pages.iter().map(|page| page.len() as u64).sum());
-        let is_whole = bytes.is_some_and(|bytes| file.seek(SeekFrom::Start(bytes)).is_ok())
-            && self.states.iter_mut().flat_map(DeltaState::memory).all(|part| file.read_exact(part).is_ok());
+    /// Holds `position` tokens that were saved to `file`, whose content is `bytes`, or else none.
+    pub fn restore(&mut self, position: usize, file: &File, bytes: &[u8]) -> bool {
+        let rest = self.store.restore(position, file, bytes).and_then(|taken| bytes.get(taken..));
+        let is_whole = rest.is_some_and(|mut rest| {
+            self.states.iter_mut().flat_map(DeltaState::memory).all(|part| rest.read_exact(part).is_ok())
+        });
         (self.len, self.is_at_checkpoint) = (position, true);
         if !is_whole {
             self.rewind(0);

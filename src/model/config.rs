@@ -123,6 +123,17 @@ impl Config {
         };
         self.layers.iter().map(of_layer).sum()
     }
+
+    /// What the pass of one token reads of a cache of `tokens`.
+    pub(super) fn cache_bytes_read(&self, tokens: usize) -> usize {
+        let of_layer = |mixing: &Mixing| match mixing {
+            Mixing::Attention(sight) => {
+                self.heads.cache_bytes(tokens.min(self.sights[*sight].window.unwrap_or(tokens)))
+            }
+            Mixing::Recurrent(shape) => shape.state_bytes(),
+        };
+        self.layers.iter().map(of_layer).sum()
+    }
 }
 
 fn frequencies(base: f32, pairs: usize) -> Vec<f32> {

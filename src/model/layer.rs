@@ -127,7 +127,7 @@ impl Layer {
             Mixing::Attention(sight) => {
                 let norms = architecture.has_head_norms.then(|| -> Result<_> {
                     let query = floats("attn_q_norm.weight")?.iter().map(|value| value * config.query_scale).collect();
-                    Ok(HeadNorms { query, key: floats("attn_k_norm.weight")?, epsilon: config.epsilon })
+                    Ok(HeadNorms::new(query, floats("attn_k_norm.weight")?, config.epsilon))
                 });
                 let bias = architecture.has_qkv_bias.then(|| -> Result<_> {
                     let all = [floats("attn_q.bias")?, floats("attn_k.bias")?, floats("attn_v.bias")?].concat();

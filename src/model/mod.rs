@@ -10,6 +10,7 @@ pub mod random;
 use std::path::Path;
 
 use candle_core::Tensor;
+use candle_core::quantized::GgmlDType;
 
 pub use cache::KvCache;
 pub use config::Config;
@@ -19,6 +20,9 @@ use crate::kernels::{Backend, Linear, Positions};
 use crate::weights::{Gguf, Weights};
 use crate::{Cancel, Error, Progress, Result};
 
+/// The longest pass worth making. Longer ones are no faster, and need more memory.
+pub const PASS_TOKENS: usize = 512;
+
 /// Immutable weights, which any number of sequences and threads can share.
 pub struct Transformer {
     config: Config,
@@ -27,6 +31,8 @@ pub struct Transformer {
     layers: Vec<Layer>,
     output_norm: Tensor,
     output: Linear,
+    /// What a pass reads of the weights: all but a table that only gives embeddings.
+    pass_bytes: usize,
 }
 
 impl Transformer {
@@ -41,9 +47,23 @@ impl Transformer {
             weights.linear([name.to_owned()])
         };
         let embeddings = table("token_embd.weight")?;
-        let output = if file.has_tensor("output.weight") { table("output.weight")? } else { embeddings.clone() };
+        let is_tied = !file.has_tensor("output.weight");
+        let output = if is_tied { embeddings.clone() } else { table("output.weight")? };
+        let pass_bytes = file.bytes_of(|name| is_tied || name != "token_embd.weight");
         let output_norm = weights.vector("output_norm.weight", config.width)?;
-        Ok(Self { config, backend, embeddings, layers, output_norm, output })
+        Ok(Self { config, backend, embeddings, layers, output_norm, output, pass_bytes })
+    }
+
+    /// The most memory that it takes on a GPU, with one sequence of `context` tokens.
+    pub fn gpu_bytes(file: &Gguf, config: &Config, context: usize) -> usize {
+        let on_device = |(dtype, bytes): (GgmlDType, usize)| match dtype {
+            GgmlDType::F16 | GgmlDType::BF16 => 2 * bytes,
+            _ => bytes,
+        };
+        // Three tensors of scores, and as many of the feed-forward block, are alive at once.
+        let pass = 3 * PASS_TOKENS * (config.heads.query * context + config.hidden) * size_of::<f32>();
+        let weights: usize = file.bytes_by_type().into_iter().map(on_device).sum();
+        weights + config.cache_bytes(context.next_power_of_two()) + pass
     }
 
     pub fn config(&self) -> &Config {
@@ -54,7 +74,17 @@ impl Transformer {
         &self.backend
     }
 
-    pub fn new_cache(&self) -> Result<KvCache> {
+    /// The least that a pass reads, after `depth` tokens.
+    pub(crate) fn pass_bytes(&self, depth: usize) -> usize {
+        self.pass_bytes + self.config.cache_bytes_read(depth)
+    }
+
+    /// See [`Backend::bandwidth`].
+    pub(crate) fn bandwidth(&self) -> Option<f64> {
+        self.backend.bandwidth(&self.output)
+    }
+
+    pub fn new_cache(&self) -> KvCache {
         KvCache::new(&self.config, &self.backend)
     }
 

@@ -171,11 +171,11 @@ impl Sequence for InTurns {
         Some(Box::new(Self(self.0.fork(position)?, Arc::clone(&self.1))))
     }
 
-    fn memory(&mut self) -> Option<Vec<&mut [u8]>> {
-        self.0.memory()
+    fn saved(&self) -> Option<Vec<std::borrow::Cow<'_, [u8]>>> {
+        self.0.saved()
     }
 
-    fn restore(&mut self, position: usize, file: &File) -> bool {
-        self.0.restore(position, file)
+    fn restore(&mut self, position: usize, file: &File, bytes: &[u8]) -> bool {
+        self.0.restore(position, file, bytes)
     }
 }

@@ -90,7 +90,7 @@ impl Tokenizer {
         // Files give some markers the type of ordinary added text.
         let template = file.optional("tokenizer.chat_template", Gguf::text)?.unwrap_or_default();
         for (kind, text) in kinds.iter_mut().zip(&texts).filter(|(kind, _)| **kind == TokenType::UserDefined) {
-            let is_known = [&REPLY_TAGS[..], &STOP_MARKERS].concat().contains(text) || template.contains(text);
+            let is_known = REPLY_TAGS.contains(text) || STOP_MARKERS.contains(text) || template.contains(text);
             if text.starts_with("<|") || text.starts_with(['<', '[']) && is_known {
                 *kind = TokenType::Control;
             }

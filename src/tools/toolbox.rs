@@ -35,6 +35,8 @@ impl Toolbox {
     /// An error names the tool and what is wrong with it, and leaves the others usable.
     /// Arguments are always an object, so a schema of anything else becomes the parameter `value`.
     pub fn add(&mut self, mut tool: Tool) -> Result<()> {
+        let too_large = |error: Error| Error::Tool { name: tool.spec.name.clone(), reason: error.to_string() };
+        SchemaRules::check_size(&tool.spec.parameters).map_err(too_large)?;
         let entry = self.compile(tool.clone()).or_else(|error| {
             let is_of_other_type =
                 as_object_schema(&tool.spec.parameters).is_none() || error.to_string().contains("incompatible types");

@@ -110,7 +110,7 @@ fn quantize(weights: &MmapedSafetensors, step: &Step, pool: &Pool) -> candle_cor
 pub fn convert(folder: &Path, target: &Path, threads: usize, progress: &Progress) -> Result<()> {
     let source = Folder::open(folder)?;
     let claim = Claim::new(target).map_err(Error::writing(target))?;
-    if target.exists() {
+    if store::is_undamaged(target) {
         return Ok(());
     }
     let pool = Pool::new(threads).map_err(Error::io("cannot start threads"))?;
@@ -135,7 +135,7 @@ pub fn convert(folder: &Path, target: &Path, threads: usize, progress: &Progress
     }
     let metadata: Vec<_> = source.metadata.iter().map(|(key, value)| (*key, value)).collect();
     let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (*name, tensor)).collect();
-    let written = claim.write(|file| {
+    let written = claim.write_sealed(|file| {
         let mut writer = BufWriter::new(file);
         gguf_file::write(&mut writer, &metadata, &tensors)
             .map_err(|error| io::Error::other(crate::error::first_line(&error)))?;
@@ -150,9 +150,9 @@ pub fn converted_copy(folder: &Path, cache: &Path, threads: usize, progress: &Pr
     let home = cache.join("converted").join(store::key(folder.canonicalize().map_err(Error::reading(folder))?));
     let stamps: Vec<_> = files_in(folder)?.iter().map(|file| Stamp::of(file).ok()).collect();
     let target = home.join(store::key(stamps)).with_extension("gguf");
-    if !target.exists() {
+    if !store::is_undamaged(&target) {
         convert(folder, &target, threads, progress)?;
-        for outdated in files_in(&home)?.iter().filter(|file| **file != target) {
+        for outdated in files_in(&home)?.iter().filter(|file| file.file_prefix() != target.file_prefix()) {
             // Another process may still be using it.
             let _ = std::fs::remove_file(outdated);
         }

@@ -209,6 +209,11 @@ impl Gguf {
         file.read_exact(buffer)
     }
 
+    /// The bytes of the tensors whose names are `wanted`.
+    pub(crate) fn bytes_of(&self, wanted: impl Fn(&str) -> bool) -> usize {
+        self.tensors().into_iter().filter(|(name, _)| wanted(name)).filter_map(|(_, info)| byte_len(info)).sum()
+    }
+
     /// How many bytes of weights each type holds, most first.
     pub fn bytes_by_type(&self) -> Vec<(GgmlDType, usize)> {
         let mut totals = std::collections::HashMap::new();

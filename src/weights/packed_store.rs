@@ -1,7 +1,7 @@
 //! Packs a model's matrices once, and maps the stored copy at every later start.
 //!
 //! `packed/KEY.bin` is the matrices end to end, in the source's order. `packed/KEY.json` says what
-//! it was made from and what it looked like when its checksum was last right.
+//! it was made from.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
 
 use super::Gguf;
 use crate::kernels::{LAYOUT_VERSION, PackedMatrix, PackedShape, Pool};
@@ -25,8 +24,6 @@ struct Record {
     layout: u32,
     source: PathBuf,
     source_stamps: Vec<Stamp>,
-    stamp: Stamp,
-    checksum: u64,
 }
 
 impl Record {
@@ -85,12 +82,10 @@ impl Packer<'_> {
             let claim = Claim::new(&path)?;
             if !self.is_current(&path) {
                 remove_orphans(folder)?;
-                let mut hasher = Xxh3::new();
-                claim.write(|file| {
+                claim.write_sealed(|file| {
                     // Whole, aligned writes let the kernel cache the file in huge pages.
                     let mut pending = Vec::with_capacity(HUGE_PAGE);
                     self.pack(|mut bytes| {
-                        hasher.update(bytes);
                         while let Some(piece) = bytes.split_off(..HUGE_PAGE - pending.len()) {
                             pending.extend_from_slice(piece);
                             file.write_all(&pending)?;
@@ -100,9 +95,7 @@ impl Packer<'_> {
                     })?;
                     file.write_all(&pending)
                 })?;
-                let (source_stamps, stamp) = (self.file.stamps(), Stamp::of(&path)?);
-                Record { layout: LAYOUT_VERSION, source, source_stamps, stamp, checksum: hasher.digest() }
-                    .write(&path)?;
+                Record { layout: LAYOUT_VERSION, source, source_stamps: self.file.stamps() }.write(&path)?;
             }
         }
         // SAFETY: the file is private to the user, and ruki replaces it only by renaming.
@@ -112,21 +105,9 @@ impl Packer<'_> {
     }
 
     fn is_current(&self, path: &Path) -> bool {
-        let (Some(record), Ok(stamp)) = (Record::read(path), Stamp::of(path)) else { return false };
-        if record.layout != LAYOUT_VERSION || record.source_stamps != self.file.stamps() {
-            return false;
-        }
-        if record.stamp == stamp {
-            return true;
-        }
-        let mut hasher = Xxh3::new();
-        let intact =
-            store::read_in_pieces(path, |piece| hasher.update(piece)).is_ok() && hasher.digest() == record.checksum;
-        if intact {
-            // If this fails, the next start only checks again.
-            let _ = Record { stamp, ..record }.write(path);
-        }
-        intact
+        let is_made_from =
+            |record: Record| record.layout == LAYOUT_VERSION && record.source_stamps == self.file.stamps();
+        Record::read(path).is_some_and(is_made_from) && store::is_sealed(path)
     }
 
     fn in_memory(&self) -> io::Result<Mmap> {
@@ -165,7 +146,7 @@ fn remove_orphans(folder: &Path) -> io::Result<()> {
         if path.extension() == Some("bin".as_ref()) && Record::read(&path).is_some_and(|record| !record.source.exists())
         {
             // Another process may have been quicker, or on Windows may still use it.
-            let _ = fs::remove_file(&path).and_then(|()| fs::remove_file(path.with_extension("json")));
+            let _ = store::remove(&path).and_then(|()| store::remove(&path.with_extension("json")));
         }
     }
     Ok(())

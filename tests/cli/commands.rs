@@ -23,10 +23,23 @@ fn one_gguf_in_an_empty_home_is_enough() {
 }
 
 #[test]
-fn an_answer_without_tools_says_so() {
+fn an_answer_from_memory_says_so_and_how_to_add_an_archive() {
+    let output = Home::new().feed("ask --model model.gguf --max-tokens 4 --tool-choice none", &[], "Hello");
+    assert!(output.stdout.ends_with(b"memory, not checked against any source.)\n"));
     assert!(
-        Home::new().ok(&format!("{ASK} --no-tools Hello"), &[]).ends_with("memory, not checked against any source.)\n")
+        String::from_utf8_lossy(&output.stderr).contains("there is no archive; name a folder of documents with --kb")
     );
+}
+
+#[test]
+fn a_closed_output_is_no_error_and_escapes_in_a_document_are_shown() {
+    let home = Home::new();
+    let shown = home.write("kb/a.md", "The quokka \u{1b}[2J hops.").ok("search quokka", &[]);
+    assert!(shown.contains("\\u001b[2J") && !shown.contains('\u{1b}'), "{shown}");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = home.command("search quokka", &[]).stdout(writer).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
 
 #[test]
@@ -127,12 +140,32 @@ fn bench_records_its_setting() {
 }
 
 #[test]
+fn bench_sweeps_and_draws() {
+    let (home, sweep) =
+        (Home::new(), "bench --model model.gguf --prompt 4,9 --depth 0,7 --threads 2,1 --gen 3 --cpu scalar");
+    let report = home.json(sweep, &[]);
+    let results = report["results"].as_array().unwrap();
+    let settings = results.iter().map(|at| format!("{}/{}/{}", at["threads"], at["depth"], at["tokens"]));
+    assert_eq!(
+        Vec::from_iter(settings).join(" "),
+        "2/0/4 2/0/9 2/0/3 2/7/4 2/7/9 2/7/3 1/0/4 1/0/9 1/0/3 1/7/4 1/7/9 1/7/3"
+    );
+    assert!(results[0]["memory"].is_null() && results[2]["memory"]["share"].as_f64() > Some(0.0));
+    assert!(report["prefill_spread"] == results[0]["tokens_per_s"] && report["tool_round"]["conversation_tokens"] == 4);
+    let markdown = home.ok(sweep, &["--markdown", "--chart", "speed.svg"]);
+    assert_eq!(markdown.lines().filter(|line| line.matches('|').count() == 8).count(), 14, "{markdown}");
+    assert!(std::fs::read_to_string(home.path("speed.svg")).unwrap().contains("1 thread(s), depth 7"));
+    home.fails("bench --model model.gguf --prompt 8,0", &[], "at least 1");
+    home.fails("bench --model model.gguf --depth 0,9000", &[], "the context holds 8192");
+}
+
+#[test]
 fn a_model_on_disk_stands_in_for_the_default_and_says_what_language_it_lacks() {
     let home = Home::new();
     let pre = ("tokenizer.ggml.pre", candle_core::quantized::gguf_file::Value::String("smollm".into()));
-    home.write("kb/card.md", "# Анна Ланг\n\nРост: 164 см.").write(".cache/ruki/models/smollm2.gguf", "");
+    home.write("kb/card.md", "# Анна Ланг\n\nРост: 164 см.").write("cache/models/smollm2.gguf", "");
     let model = ruki::model::random::RandomModel { metadata: vec![pre], ..crate::home::tiny_model() };
-    model.write(&home.path(".cache/ruki/models/smollm2.gguf")).unwrap();
+    model.write(&home.path("cache/models/smollm2.gguf")).unwrap();
     let output = home.feed("ask", &["Какой рост у Анны Ланг?"], "");
     let [answer, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(notes.contains("using smollm2, which is on disk"), "{notes}");
@@ -140,24 +173,4 @@ fn a_model_on_disk_stands_in_for_the_default_and_says_what_language_it_lacks() {
         ["--model qwen3-4b", "164 см", "Источник: kb/card.md"].iter().all(|part| answer.contains(part)),
         "{answer}"
     );
-}
-
-#[test]
-fn a_kill_at_any_moment_of_indexing_leaves_an_index_that_works() {
-    let home = Home::new();
-    let mut whole = std::time::Duration::ZERO;
-    for round in 0..8 {
-        for file in 0..60 {
-            home.write(&format!("kb/{file}.md"), format!("Round{round} of file{file}.\n\n").repeat(20));
-        }
-        let (start, mut indexing) = (std::time::Instant::now(), home.command("index", &[]).spawn().unwrap());
-        if round > 0 {
-            std::thread::sleep(whole * round / 7);
-            indexing.kill().unwrap();
-        }
-        indexing.wait().unwrap();
-        whole = whole.max(start.elapsed());
-        let total = |round: u32| home.json("search", &[&format!("round{round}")])["total"].as_u64().unwrap();
-        assert_eq!([total(round), total(round.wrapping_sub(1))], [1200, 0], "{round}");
-    }
 }

@@ -1,6 +1,7 @@
 //! Bad input gets one line that names its cause, and a non-zero exit.
 
 use candle_core::quantized::gguf_file::Value;
+use ruki::Device;
 use ruki::model::random::RandomModel;
 
 use crate::home::{Home, tiny_model};
@@ -56,6 +57,10 @@ fn a_bad_request_is_named() {
     home.fails("ask --model model.gguf --tool-choice weather Hello", &[], "no tool \"weather\"");
     home.fails("ask --model model.gguf --temperature -1 Hello", &[], "temperature");
     home.fails("ask --model model.gguf --cpu amx Hello", &[], "no AMX kernels");
+    for device in [Device::Cuda, Device::Metal].into_iter().filter(|device| !Device::BUILT.contains(device)) {
+        let name = format!("{device:?}").to_lowercase();
+        home.fails(&format!("ask --device {name} Hello"), &[], &format!("built without `--features {name}`"));
+    }
     home.fails("search anything", &[], "there is no archive");
     home.fails("tools call calculate", &["{\"expression\": 5}"], "arguments/expression");
     home.write("bad.toml", "model = \"a\"\nmodle = 1").fails(

@@ -36,7 +36,8 @@ impl Home {
     pub fn command(&self, line: &str, more: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ruki"));
         command.args(line.split_whitespace()).args(more).current_dir(self.0.path());
-        command.env_clear().env("HOME", self.0.path()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        let kept = ["PATH", "SystemRoot"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        command.env_clear().envs(kept).envs(["HOME", "HF_HOME", "RUKI_HOME"].map(|name| (name, self.0.path())));
         // A closed port of this machine: no test reaches the real hub.
         command.env("HF_ENDPOINT", "http://127.0.0.1:1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -3,4 +3,5 @@
 mod commands;
 mod errors;
 mod home;
+mod mishaps;
 mod real_model;

@@ -112,7 +112,7 @@ fn a_saved_chat_comes_back_whole() {
     let folder = tempfile::tempdir().unwrap();
     let mut first = agent(Script::new([sum("6*7"), "42.".into()]), [calculate()], Options::default());
     let seen = reading(&ask(&mut first, "6*7?").1);
-    SavedChat::new(None, first.messages().to_vec()).write(&folder.path().join("chat.json")).unwrap();
+    SavedChat::new(None, first.messages().to_vec()).write(&folder.path().join("chat.json"), None).unwrap();
     let mut second = agent(Script::new(["Yes."]), [calculate()], Options::default());
     second.set_messages(SavedChat::read(&folder.path().join("chat.json")).unwrap().messages).unwrap();
     let (_, events) = ask(&mut second, "Sure?");

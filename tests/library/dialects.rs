@@ -21,14 +21,15 @@ const QWEN_MARKERS: [&str; 8] = [
 const LLAMA_MARKERS: [&str; 4] = ["<|python_tag|>", "<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>"];
 const GEMMA_MARKERS: [&str; 2] = ["<start_of_turn>", "<end_of_turn>"];
 
-struct Family {
+#[derive(Clone)]
+pub struct Family {
     dialect: Dialect,
     template: String,
     markers: &'static [&'static str],
 }
 
 /// Templates of our own, with the traits of the real ones that matter here.
-fn families() -> Vec<Family> {
+pub fn families() -> Vec<Family> {
     let turns = |start: &str, end: &str, header: &str| {
         format!(
             "{{% for m in messages %}}{start}{{{{ m.role }}}}\n{{{{ m.content }}}}{end}{{% endfor %}}\
@@ -52,7 +53,7 @@ fn families() -> Vec<Family> {
 
 impl Family {
     /// Calls with one string argument each.
-    fn write(&self, calls: &[[&str; 3]]) -> String {
+    pub fn write(&self, calls: &[[&str; 3]]) -> String {
         let one = |&[name, key, value]: &[&str; 3]| {
             let object = |label| format!(r#"{{"name": "{name}", "{label}": {{"{key}": {}}}}}"#, json!(value));
             match self.dialect {
@@ -77,13 +78,13 @@ impl Family {
         self.write(&[["calculate", "expression", expression]])
     }
 
-    fn model(&self, script: Script) -> Model {
+    pub fn model(&self, script: Script) -> Model {
         let model = Model::scripted(script.with_template(&self.template, self.markers));
         assert_eq!(model.dialect(), self.dialect);
         model
     }
 
-    fn agent(&self, replies: &[&str], tools: impl IntoIterator<Item = Tool>, options: Options) -> Agent {
+    pub fn agent(&self, replies: &[&str], tools: impl IntoIterator<Item = Tool>, options: Options) -> Agent {
         let (model, tools) = (self.model(Script::new(replies.iter().copied())), Toolbox::new(tools).unwrap());
         Agent::new(&model, tools, Options { anticipate: false, ..options }).unwrap()
     }

@@ -1,28 +1,24 @@
-//! Each architecture and vocabulary, against itself and against other implementations.
+//! Each architecture and vocabulary, against other implementations.
 
 use std::path::PathBuf;
 
-use candle_core::quantized::GgmlDType;
-use ruki::kernels::Heads;
+use ruki::Cancel;
 use ruki::model::Transformer;
 use ruki::model::random::RandomModel;
 use ruki::tokenizer::Tokenizer;
-use ruki::tools::Toolbox;
 use ruki::weights::Gguf;
-use ruki::{Agent, Cancel, Model, ModelOptions, Options};
 use serde::Deserialize;
 
-use crate::forward::{engines, write};
-use crate::support::ask;
+use crate::forward::engines;
 
 /// Of the logits' length, with float weights. What is left is the cache's half precision.
-const FLOATS: f32 = 0.002;
+pub const FLOATS: f32 = 0.002;
 
 /// The logits after every token, by three ways of getting there.
-fn ways(engine: &Transformer, tokens: &[u32]) -> impl Iterator<Item = Vec<Vec<f32>>> {
+pub fn ways(engine: &Transformer, tokens: &[u32]) -> impl Iterator<Item = Vec<Vec<f32>>> {
     let run = |(sizes, detour): (&[usize], usize)| {
         let mut sizes = sizes.iter().copied().cycle();
-        let (mut cache, mut rows, cancel) = (engine.new_cache().unwrap(), Vec::new(), Cancel::default());
+        let (mut cache, mut rows, cancel) = (engine.new_cache(), Vec::new(), Cancel::default());
         while let Some(size) = sizes.next().map(|size| size.min(tokens.len() - rows.len())).filter(|size| *size > 0) {
             let reached = cache.rewind(rows.len());
             rows.extend(engine.forward(&tokens[reached..rows.len() + size], &mut cache, size, &cancel).unwrap());
@@ -37,7 +33,7 @@ fn ways(engine: &Transformer, tokens: &[u32]) -> impl Iterator<Item = Vec<Vec<f3
 }
 
 /// How far two sets of logits are apart, as a share of their length. A constant in a row does not count.
-fn distance(actual: &[Vec<f32>], expected: &[Vec<f32>]) -> f32 {
+pub fn distance(actual: &[Vec<f32>], expected: &[Vec<f32>]) -> f32 {
     let centred = |rows: &[Vec<f32>]| {
         let mean = |row: &[f32]| row.iter().sum::<f32>() / row.len() as f32;
         Vec::from_iter(rows.iter().flat_map(|row| row.iter().zip(std::iter::repeat(mean(row))).map(|(a, b)| a - b)))
@@ -46,41 +42,6 @@ fn distance(actual: &[Vec<f32>], expected: &[Vec<f32>]) -> f32 {
     assert_eq!(actual.len(), expected.len());
     let error: f32 = actual.iter().zip(&expected).map(|(a, b)| (a - b).powi(2)).sum();
     (error / expected.iter().map(|value| value * value).sum::<f32>()).sqrt()
-}
-
-fn small(architecture: &'static str) -> RandomModel {
-    let (heads, types) = (Heads { query: 2, kv: 1, size: 16 }, vec![GgmlDType::F32]);
-    RandomModel { architecture, layers: 4, width: 32, hidden: 32, heads, types, ..RandomModel::default() }
-}
-
-#[test]
-fn splices_rewinds_and_forks_change_no_logit_on_any_architecture() {
-    let (folder, tokens) = (tempfile::tempdir().unwrap(), crate::forward::tokens(70));
-    for architecture in RandomModel::architectures() {
-        let engines = engines(&write(&small(architecture), folder.path()));
-        // The best kernels, and candle's operations.
-        let all: Vec<_> =
-            [&engines[0], &engines[engines.len() - 1]].into_iter().flat_map(|engine| ways(engine, &tokens)).collect();
-        let distances: Vec<_> = all.iter().map(|logits| distance(logits, &all[0])).collect();
-        assert!(distances.iter().all(|distance| *distance < FLOATS), "{architecture}: {distances:?}");
-    }
-}
-
-#[test]
-fn drafts_saved_prefixes_and_later_turns_work_on_any_architecture() {
-    for architecture in RandomModel::architectures() {
-        let folder = tempfile::tempdir().unwrap();
-        let options = ModelOptions { cache: Some(folder.path().join("cache")), ..ModelOptions::default() };
-        let model = Model::load(write(&small(architecture), folder.path()), &options).unwrap();
-        let [cold, warm] = [false, true].map(|drafts| {
-            let options = Options { max_tokens: 24, drafts, ..Options::default() };
-            let mut agent = Agent::new(&model, Toolbox::default(), options).unwrap();
-            (["Hello?", "And?"].map(|question| ask(&mut agent, question).0.usage), agent.tokens().to_vec())
-        });
-        assert_eq!(cold.1, warm.1, "{architecture}");
-        assert!(cold.0[0].cached_tokens == 0 && warm.0[0].cached_tokens > 30, "{architecture}");
-        assert!(warm.0[1].evaluated_tokens <= 25 + warm.0[1].completion_tokens + 1, "{architecture}: {:?}", warm.0);
-    }
 }
 
 #[derive(Deserialize)]

@@ -109,6 +109,26 @@ fn a_table_row_keeps_its_column_names_in_every_format() {
 }
 
 #[test]
+fn a_table_in_a_pdf_is_told_by_its_columns_and_a_form_is_not_taken_for_one() {
+    let page = |rows: &[&[&str]]| {
+        let cells =
+            (0..).zip(rows).flat_map(|(row, cells)| (0..).zip(*cells).map(move |(column, text)| (row, column, text)));
+        let draw = |(row, column, text): (u32, u32, &&str)| {
+            let wrapped = text.replace('\n', ") Tj 0 -13 Td (");
+            format!(") Tj 1 0 0 1 {} {} Tm ({wrapped}", 50 + 130 * column, 700 - 30 * row)
+        };
+        Folder::new([("a.pdf", pdf(&[&String::from_iter(cells.map(draw))], ""))]).best("Okonkwo").text
+    };
+    let header = &["Customer", "Paid on", "Total"][..];
+    assert_eq!(page(&[&["Bills"], header, &["Lang", "2024-01-09", "7"], &["Okonkwo", "2024-03-05", "1284.5"]]), ROW);
+    assert_eq!(page(&[header, &["Ada\nOkonkwo", "", "12"]]), "Customer: Ada Okonkwo; Total: 12");
+    assert_eq!(page(&[&["", "2023", "2024", "2025"], &["Okonkwo", "5", "", "7"]]), "Okonkwo; 2023: 5; 2025: 7");
+    let form: [&[&str]; 3] =
+        [&["Firm", "Lang", "Make", "Volvo"], &["Name", "Okonkwo", "Year", "2019"], &["Town", "Oslo", "Colour", "Red"]];
+    assert_eq!(page(&form), "Name Okonkwo Year 2019");
+}
+
+#[test]
 fn a_source_names_its_page_slide_row_or_heading() {
     let text = |text: &str| format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#);
     let rows = format!(
@@ -202,6 +222,11 @@ fn public_documents_are_read() {
     assert_eq!((contents.files, reasons), (10, vec!["it needs a password"]));
     let found = archive.refresh(&Cancel::default()).unwrap().search("Readability counts", 1).unwrap();
     assert!(found.hits[0].text.contains("Readability counts."), "{found:?}");
+    for (query, row) in [("Denmark", "Population (millions): 5.8"), ("Paint Labor", "Hours: 1.5; Rate: 150; Cost: 225")]
+    {
+        let found = archive.refresh(&Cancel::default()).unwrap().search(query, 1).unwrap();
+        assert!(found.hits[0].text.contains(row), "{found:?}");
+    }
 }
 
 #[cfg(unix)]

@@ -16,7 +16,7 @@ use ruki::{Agent, Cancel, Model, ModelOptions, Options, Progress, Sampling};
 use crate::support::ask;
 
 /// Of the logits' length. Engines round their activations to eight bits, each in its own way.
-const OTHER_ROUNDING: f32 = 0.04;
+pub const OTHER_ROUNDING: f32 = 0.04;
 /// The same arithmetic, where a last bit of a float may tip a rounding to eight bits.
 const SAME_ROUNDING: f32 = 0.02;
 /// In a long pass the VNNI kernels round the weights to eight bits too, which is as much again as
@@ -36,7 +36,7 @@ pub fn write(model: &RandomModel, folder: &Path) -> PathBuf {
 pub fn engines(path: &Path) -> Vec<Transformer> {
     let own = Cpu::VECTOR.into_iter().chain([Cpu::Scalar]).filter_map(|cpu| Backend::cpu(cpu, 2).ok());
     let load = |backend| Transformer::load(&Gguf::open(path).unwrap(), backend, None, &Progress::default()).unwrap();
-    own.chain([Backend::candle(Device::Cpu)]).map(load).collect()
+    own.chain([Backend::candle(None, 2).unwrap()]).map(load).collect()
 }
 
 pub fn tokens(count: u32) -> Vec<u32> {
@@ -74,7 +74,7 @@ fn logits_agree_with_candle_transformers() {
         });
         for ours in engines(&path) {
             let (mut cache, tolerance) = (
-                ours.new_cache().unwrap(),
+                ours.new_cache(),
                 if model.types == [F32] {
                     1e-3
                 } else if rounds_weights(&ours) {
@@ -95,7 +95,7 @@ fn logits_agree_with_candle_transformers() {
 fn any_way_of_appending_gives_the_same_logits() {
     let (folder, tokens) = (tempfile::tempdir().unwrap(), tokens(64));
     for engine in engines(&write(&RandomModel::default(), folder.path())) {
-        let mut cache = engine.new_cache().unwrap();
+        let mut cache = engine.new_cache();
         let mut run = |from: usize, sizes: &[usize]| {
             assert_eq!(cache.rewind(from), from);
             let pass = |size: &usize| {

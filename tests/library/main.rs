@@ -6,6 +6,7 @@ mod answers;
 mod archive;
 mod calls;
 mod context;
+mod devices;
 mod dialects;
 mod families;
 #[cfg(feature = "archive")]
@@ -16,6 +17,7 @@ mod grounding;
 mod mcp;
 #[cfg(unix)]
 mod programs;
+mod properties;
 mod schemas;
 mod support;
 mod tools;

@@ -5,6 +5,7 @@ mod citing;
 mod claims;
 mod evidence;
 mod extraction;
+mod spans;
 mod units;
 
 use std::sync::LazyLock;
@@ -13,12 +14,12 @@ use regex::Regex;
 
 use claims::{Claim, claims};
 use evidence::Evidence;
-use extraction::Extraction;
+use spans::Spans;
 use units::Measure;
 
-use crate::chat::{Review, Verdict, reading};
+use crate::chat::{Probe, Review, Verdict, reading};
 use crate::message::{Message, is_look_up};
-use crate::prose;
+use crate::{Result, prose};
 
 /// How a model says that the results do not hold the answer.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -34,8 +35,8 @@ pub(super) struct Grounding {
     evidence: Evidence,
     /// All that the current question has brought is excerpts, which may not hold its answer.
     is_look_up: bool,
-    /// If the reply has been asked for in that form.
-    extraction: Option<Extraction>,
+    /// If the reply is to copy its answer before it makes a sentence.
+    spans: Option<Spans>,
     /// How many bytes of the reply are whole sentences that have been checked.
     checked: usize,
     pub has_withdrawn: bool,
@@ -45,13 +46,13 @@ impl Grounding {
     pub fn new(messages: &[Message]) -> Self {
         let turn = messages.iter().rev().take_while(|message| message.question().is_none());
         let is_look_up = is_look_up(turn.flat_map(Message::outputs).filter(|output| !output.error));
-        Self { evidence: Evidence::new(messages), is_look_up, extraction: None, checked: 0, has_withdrawn: false }
+        Self { evidence: Evidence::new(messages), is_look_up, spans: None, checked: 0, has_withdrawn: false }
     }
 
     /// For a reply that copies its answer from the results in `messages`' last one, before it makes a sentence.
     pub fn extracting(messages: &[Message]) -> Self {
         let (this, outputs) = (Self::new(messages), messages.last().map_or(&[][..], Message::outputs));
-        Self { extraction: Some(Extraction::new(&this.evidence, outputs)), ..this }
+        Self { spans: Some(Spans::new(&this.evidence, outputs)), ..this }
     }
 
     fn withdraw(&mut self) -> Verdict {
@@ -92,11 +93,7 @@ impl Grounding {
         if sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
             return self.withdraw();
         }
-        let concluded = self
-            .extraction
-            .as_ref()
-            .map(|extraction| extraction.conclude(&self.evidence, words, sentence.filter(is_sound)));
-        Verdict::Conclude(concluded.unwrap_or_default())
+        Verdict::Conclude(extraction::conclude(&self.evidence, words, sentence.filter(is_sound)))
     }
 
     fn review_prose(&mut self, text: &str, has_ended: bool) -> Verdict {
@@ -181,18 +178,14 @@ impl Grounding {
 
 impl Review for Grounding {
     fn review(&mut self, text: &str, has_ended: bool) -> Verdict {
-        if self.extraction.is_some() {
-            self.review_extraction(text, has_ended)
-        } else {
-            self.review_prose(text, has_ended)
-        }
+        if self.spans.is_some() { self.review_extraction(text, has_ended) } else { self.review_prose(text, has_ended) }
     }
 
     fn lead(&self) -> Option<&'static str> {
-        self.extraction.as_ref().map(|_| reading::LEAD)
+        self.spans.as_ref().map(|_| reading::LEAD)
     }
 
-    fn lean(&self, written: &[u8], next: Option<&[u8]>) -> f32 {
-        self.extraction.as_ref().map_or(0.0, |extraction| extraction.lean(&self.evidence, written, next))
+    fn choose(&self, probe: &mut Probe) -> Result<Vec<u32>> {
+        self.spans.as_ref().map_or(Ok(Vec::new()), |spans| spans.choose(probe))
     }
 }

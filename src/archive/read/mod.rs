@@ -1,6 +1,7 @@
 //! A file's passages, or the reason that it has none.
 
 mod json;
+mod layout;
 mod mail;
 mod markup;
 mod package;
@@ -39,7 +40,7 @@ pub(super) fn too_large() -> String {
     format!("larger than {} MB", MAX_BYTES >> 20)
 }
 
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(bytes);

@@ -13,6 +13,10 @@ pub(super) fn is_locked(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\xd0\xcf\x11\xe0") && bytes.windows(name.len()).any(|window| window == name)
 }
 
+fn too_large_unpacked() -> String {
+    too_large() + " when unpacked"
+}
+
 pub(super) struct Package<'a> {
     zip: zip::ZipArchive<Cursor<&'a [u8]>>,
     /// How many more bytes may be unpacked.
@@ -23,6 +27,10 @@ impl<'a> Package<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self, String> {
         let refusal = |error| if is_locked(bytes) { PASSWORD.into() } else { damaged(error) };
         let mut package = Self { zip: zip::ZipArchive::new(Cursor::new(bytes)).map_err(refusal)?, room: MAX_BYTES };
+        // What it declares may be a lie, so the parts are counted again as they are read.
+        if package.zip.decompressed_size().is_some_and(|bytes| bytes > MAX_BYTES as u128) {
+            return Err(too_large_unpacked());
+        }
         let is_encrypted =
             package.xml("META-INF/manifest.xml").is_ok_and(|list| !list.named("encryption-data").is_empty());
         if is_encrypted { Err(PASSWORD.into()) } else { Ok(package) }
@@ -31,7 +39,7 @@ impl<'a> Package<'a> {
     fn text(&mut self, name: &str) -> Result<String, String> {
         let (part, mut bytes) = (self.zip.by_name(name).map_err(|_| damaged(format!("it lacks {name}")))?, Vec::new());
         part.take(self.room as u64 + 1).read_to_end(&mut bytes).map_err(damaged)?;
-        self.room = self.room.checked_sub(bytes.len()).ok_or_else(|| too_large() + " when unpacked")?;
+        self.room = self.room.checked_sub(bytes.len()).ok_or_else(too_large_unpacked)?;
         Ok(decode(&bytes)?.into_owned())
     }
 

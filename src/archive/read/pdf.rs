@@ -2,8 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pdf_extract::{Document, Object, PlainTextOutput};
+use pdf_extract::{Document, Object};
 
+use super::layout::Page;
 use super::{Reading, damaged, split};
 
 pub(super) fn read(bytes: &[u8]) -> Reading {
@@ -14,11 +15,11 @@ pub(super) fn read(bytes: &[u8]) -> Reading {
     }
     spell_out_widths(&mut document);
     let page = |number: u32| {
-        let mut text = String::new();
-        let read = || pdf_extract::output_doc_page(&document, &mut PlainTextOutput::new(&mut text), number);
+        let mut page = Page::default();
+        let read = || pdf_extract::output_doc_page(&document, &mut page, number);
         let is_whole = catch_unwind(AssertUnwindSafe(read)).is_ok_and(|outcome| outcome.is_ok());
         // An index that lacked a page in silence would make "not found" a lie.
-        if is_whole { Ok(text) } else { Err(damaged(format!("page {number} cannot be read"))) }
+        if is_whole { Ok(page.text()) } else { Err(damaged(format!("page {number} cannot be read"))) }
     };
     let pages = document.get_pages().into_keys().map(page).collect::<Result<Vec<_>, _>>()?;
     match split::pages(pages.iter().map(String::as_str)) {

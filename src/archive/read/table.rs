@@ -20,7 +20,7 @@ fn filled(cells: &[String]) -> usize {
 }
 
 /// The cells that are not empty, each after the name of its column.
-fn line(names: &[String], cells: &[String]) -> String {
+pub(super) fn line(names: &[String], cells: &[String]) -> String {
     let mut line = String::new();
     for (column, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()) {
         line += if line.is_empty() {

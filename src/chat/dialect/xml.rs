@@ -22,6 +22,10 @@ const MAX_DEPTH: usize = 8;
 
 pub(super) struct Xml;
 
+fn referred<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
+    root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+}
+
 /// Whether a value of `schema` may have one of the types that `is_wanted` accepts.
 fn allows(schema: &Value, root: &Value, is_wanted: &dyn Fn(&str) -> bool, depth: usize) -> bool {
     let inner = |schema: &Value| depth < MAX_DEPTH && allows(schema, root, is_wanted, depth + 1);
@@ -31,7 +35,7 @@ fn allows(schema: &Value, root: &Value, is_wanted: &dyn Fn(&str) -> bool, depth:
         Value::Null => "null",
         _ => "other",
     };
-    let target = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+    let target = referred(schema, root);
     let choices = ["anyOf", "oneOf", "allOf"].into_iter().find_map(|key| schema[key].as_array());
     match (&schema["type"], target, choices, &schema["enum"]) {
         (Value::String(name), ..) => is_wanted(name),
@@ -46,7 +50,7 @@ fn allows(schema: &Value, root: &Value, is_wanted: &dyn Fn(&str) -> bool, depth:
 /// The Lark for a parameter's value and its closing tag.
 fn value_rule(schema: &Value, root: &Value, as_json: &str) -> String {
     let has = |wanted: &str| allows(schema, root, &|name| name == wanted, 0);
-    let named = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?)).unwrap_or(schema);
+    let named = referred(schema, root).unwrap_or(schema);
     let choices: Vec<_> = match named["enum"].as_array() {
         Some(values) => values.iter().map(|value| json!(as_text(value)).to_string()).collect(),
         None if has("string") => return "raw_value".into(),

@@ -21,10 +21,12 @@ const MISSING_NAME: f32 = 0.3;
 const STRONG: f32 = 0.45;
 const NEAR_IN_MEANING: f32 = 0.5;
 /// A passage that scores this well beside the best is shown too.
-const RIVAL: f32 = 0.85;
+const RIVAL: f32 = 0.8;
 const PASSAGES_SHOWN: usize = 3;
-/// A small model answers better from little text, and sooner.
-const EXCERPT_CHARACTERS: usize = 560;
+/// More text holds the answer more often, and takes longer to read.
+const EXCERPT_CHARACTERS: usize = 850;
+/// What a sentence gains of its neighbour's score, since it may go on about the same thing as "he" or "it".
+const FROM_NEIGHBOUR: f32 = 0.3;
 /// A passage this short is a line of a form, which its neighbours explain.
 const SHORT_CHARACTERS: usize = 100;
 const NEIGHBOURS: usize = 2;
@@ -252,7 +254,10 @@ fn scored_sentences<'a>(
 fn best_sentences(rivals: &[&Ranked]) -> Vec<Vec<Source>> {
     let mut all = Vec::new();
     for (index, ranked) in rivals.iter().enumerate() {
-        all.extend(scored_sentences(ranked, rivals[0]).map(|(score, range)| (score, index, range)));
+        let own = |at: usize| ranked.sentences.get(at).map_or(0.0, |(_, score)| *score);
+        for (at, (score, range)) in scored_sentences(ranked, rivals[0]).enumerate() {
+            all.push((score + FROM_NEIGHBOUR * own(at.wrapping_sub(1)).max(own(at + 1) / 2.0), index, range));
+        }
     }
     all.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut used = 0;

@@ -1,5 +1,7 @@
 //! Files that ruki writes: private to the user, and either whole or absent.
 
+mod seal;
+
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,9 +10,30 @@ use std::time::UNIX_EPOCH;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// ruki's folder for what can be rebuilt or downloaded again, by the platform's convention.
+#[cfg(feature = "archive")]
+pub(crate) use seal::read_sealed;
+#[cfg(feature = "hub")]
+pub(crate) use seal::sealing;
+pub(crate) use seal::{is_sealed, is_undamaged};
+
+/// The part `name` of the folder `RUKI_HOME` if that is set, and otherwise ruki's in the platform's `usual` one.
+fn folder(name: &str, usual: Option<PathBuf>) -> Option<PathBuf> {
+    let own = std::env::var_os("RUKI_HOME").filter(|home| !home.is_empty());
+    own.map(|home| Path::new(&home).join(name)).or_else(|| Some(usual?.join("ruki")))
+}
+
+/// For what can be rebuilt or downloaded again.
 pub fn cache_folder() -> Option<PathBuf> {
-    dirs::cache_dir().map(|folder| folder.join("ruki"))
+    folder("cache", dirs::cache_dir())
+}
+
+pub fn config_folder() -> Option<PathBuf> {
+    folder("config", dirs::config_dir())
+}
+
+/// For what the user has saved.
+pub fn data_folder() -> Option<PathBuf> {
+    folder("data", dirs::data_local_dir())
 }
 
 pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
@@ -59,9 +82,9 @@ impl Claim {
     }
 }
 
-/// Removes a file that a [`Claim`] wrote, with its lock and any draft that a killed run left.
+/// Removes a file that a [`Claim`] wrote, with its lock, its seal and any draft that a killed run left.
 pub fn remove(path: &Path) -> io::Result<()> {
-    for leftover in [".partial", ".lock"] {
+    for leftover in [".partial", ".lock", seal::SUFFIX] {
         let _ = fs::remove_file(with_suffix(path, leftover));
     }
     fs::remove_file(path)
