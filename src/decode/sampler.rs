@@ -1,5 +1,6 @@
 //! Chooses a token from logits, under a grammar if there is one.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use rand::rngs::StdRng;
@@ -8,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use super::Constraint;
 use crate::{Error, Result};
 
-/// A token this many nats behind the likeliest is never drawn, so only a few need sorting.
+/// A token this many nats behind the likeliest is never drawn.
 const NEGLIGIBLE: f32 = 16.0;
 
 /// How tokens are drawn. The default always takes the likeliest.
@@ -25,6 +26,13 @@ pub struct Sampling {
     /// Added to these tokens' logits.
     pub biases: Vec<(u32, f32)>,
     pub seed: u64,
+}
+
+/// A token and its probability, up to a common factor.
+type Weighed = (u32, f32);
+
+fn likeliest_first(a: &Weighed, b: &Weighed) -> Ordering {
+    b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))
 }
 
 pub(crate) struct Sampler {
@@ -80,18 +88,28 @@ impl Sampler {
         }
         let mut weights: Vec<_> =
             likely.map(|(token, logit)| (token, ((logit - highest) / temperature).exp())).collect();
-        if self.settings.top_k.is_some() || self.settings.top_p.is_some() {
-            weights.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        if let Some(count) = self.settings.top_k.filter(|count| (1..weights.len()).contains(count)) {
+            weights.select_nth_unstable_by(count, likeliest_first);
+            weights.truncate(count);
         }
-        weights.truncate(self.settings.top_k.filter(|count| *count > 0).unwrap_or(usize::MAX));
-        let mut total = 0.0;
-        let running = Vec::from_iter(weights.iter().map(|(_, weight)| {
-            total += f64::from(*weight);
-            total
-        }));
-        let last = running.partition_point(|sum| *sum < total * self.settings.top_p.unwrap_or(1.0));
-        let drawn = self.random.random_range(0.0..running[last]);
-        Ok(weights[running.partition_point(|sum| *sum <= drawn)].0)
+        let sum = |weights: &[Weighed]| weights.iter().map(|(_, weight)| f64::from(*weight)).sum::<f64>();
+        let mut total = sum(&weights);
+        let nucleus = total * self.settings.top_p.unwrap_or(1.0);
+        // Top-p with no sorting: a token is outside the nucleus if the likelier ones fill it. Then
+        // so is every token after it, and the next draw is among those likelier ones.
+        loop {
+            let mut left = self.random.random_range(0.0..total);
+            let is_reached = |(_, weight): &&Weighed| {
+                left -= f64::from(*weight);
+                left < 0.0
+            };
+            let drawn = *weights.iter().find(is_reached).unwrap_or(&weights[0]);
+            weights.retain(|other| likeliest_first(other, &drawn).is_lt());
+            total = sum(&weights);
+            if weights.is_empty() || total < nucleus {
+                return Ok(drawn.0);
+            }
+        }
     }
 }
 
@@ -111,6 +129,7 @@ mod tests {
         let warm = || Sampling { temperature: 1.0, ..Sampling::default() };
         assert_eq!(tenths(warm()), [1, 5, 3, 1]);
         assert_eq!(tenths(Sampling { top_p: Some(0.7), ..warm() }), [0, 6, 4, 0]);
+        assert_eq!(tenths(Sampling { top_p: Some(0.0), ..warm() }), [0, 10, 0, 0]);
         assert_eq!(tenths(Sampling { top_k: Some(1), ..warm() }), [0, 10, 0, 0]);
         assert_eq!(tenths(Sampling { frequency_penalty: 0.3, ..Sampling::default() }), [0, 0, 10, 0]);
         assert_eq!(tenths(Sampling { presence_penalty: 0.3, ..Sampling::default() }), [0, 10, 0, 0]);

@@ -11,6 +11,7 @@ use super::guard::Caller;
 use super::history::History;
 use super::refusal::{Outcome, Refusal};
 use crate::message::{Message, ToolSpec};
+use crate::process::lock;
 use crate::tools::{Tool, Toolbox};
 use crate::{Agent, Answer, Cancel, Error, Event, Options, Result};
 
@@ -120,7 +121,11 @@ impl<'a> Job<'a> {
         }
         let (model, cancel, is_raw) = (&self.shared.model, self.options.cancel.clone(), self.raw.is_some());
         let growth = if self.options.as_ruki { model.context() } else { self.options.max_tokens };
-        let tools = Toolbox::new(self.tools)?;
+        let (recent, has_tools) = (lock(&self.shared.recent_tools).clone(), !self.tools.is_empty());
+        let tools = recent.replaced_by(self.tools)?;
+        if has_tools {
+            lock(&self.shared.recent_tools).clone_from(&tools);
+        }
         let mut agent = Agent::new(model, tools.clone(), self.options)?;
         agent.set_messages(self.messages)?;
         let prompt = self.raw.map_or_else(|| agent.prompt(), Ok)?;

@@ -13,7 +13,7 @@ mod refusal;
 mod reply;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::http::StatusCode;
@@ -95,6 +95,8 @@ struct Shared {
     model: Model,
     options: ServerOptions,
     caches: Caches,
+    /// Those of the last request that had any. A client sends the same ones each time.
+    recent_tools: Mutex<Toolbox>,
     places: Arc<Semaphore>,
     approvals: page::Approvals,
     host_name: Option<String>,
@@ -112,6 +114,7 @@ impl Server {
         let shared = Shared {
             model: model.clone(),
             caches: Caches::new(model, options.cache_bytes)?,
+            recent_tools: Mutex::default(),
             places: Arc::new(Semaphore::new(options.queue)),
             approvals: page::Approvals::default(),
             host_name: sysinfo::System::host_name(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jsonschema::Validator;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Context, Tool};
 use crate::decode::SchemaRules;
@@ -15,10 +15,11 @@ const MAX_NAME: usize = 128;
 /// How many faults in one call's arguments the model is told of.
 const FAULTS_SHOWN: usize = 3;
 
+#[derive(Clone)]
 struct Entry {
     tool: Tool,
-    validator: Validator,
-    rules: SchemaRules,
+    validator: Arc<Validator>,
+    rules: Arc<SchemaRules>,
 }
 
 /// Cheap to clone; clones share their tools' state.
@@ -27,9 +28,21 @@ pub struct Toolbox(Vec<Arc<Entry>>);
 
 impl Toolbox {
     pub fn new(tools: impl IntoIterator<Item = Tool>) -> Result<Self> {
-        let mut this = Self::default();
-        tools.into_iter().try_for_each(|tool| this.add(tool))?;
-        Ok(this)
+        Self::default().replaced_by(tools)
+    }
+
+    /// A toolbox of `tools`. As far as they begin as this one does, their schemas are not compiled again.
+    pub(crate) fn replaced_by(&self, tools: impl IntoIterator<Item = Tool>) -> Result<Self> {
+        let (mut new, mut tools) = (Self::default(), tools.into_iter().peekable());
+        for known in &self.0 {
+            // As text, since the order of properties counts for a grammar.
+            let [wanted, offered] =
+                [Some(&known.tool), tools.peek()].map(|tool| tool.map(|tool| json!(tool.spec).to_string()));
+            let Some(tool) = tools.next_if(|_| offered == wanted) else { break };
+            new.0.push(Arc::new(Entry { tool, ..Entry::clone(known) }));
+        }
+        tools.try_for_each(|tool| new.add(tool))?;
+        Ok(new)
     }
 
     /// An error names the tool and what is wrong with it, and leaves the others usable.
@@ -65,7 +78,7 @@ impl Toolbox {
         })?;
         let rules =
             SchemaRules::new(&format!("tool{}x", self.0.len()), &schema).map_err(|error| refuse(error.to_string()))?;
-        Ok(Entry { tool, validator, rules })
+        Ok(Entry { tool, validator: validator.into(), rules: rules.into() })
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {
@@ -91,7 +104,7 @@ impl Toolbox {
     }
 
     pub(crate) fn rules(&self) -> impl Iterator<Item = SchemaRules> {
-        self.0.iter().map(|entry| entry.rules.clone())
+        self.0.iter().map(|entry| SchemaRules::clone(&entry.rules))
     }
 
     pub(crate) fn unknown(&self, name: &str) -> Error {
@@ -127,7 +140,7 @@ fn as_object_schema(parameters: &Value) -> Option<Value> {
     let mut schema = parameters.as_object()?.clone();
     let types = schema.insert("type".into(), "object".into()).unwrap_or("object".into());
     let says_nothing = |(key, value): (&String, &Value)| match key.as_str() {
-        "properties" | "required" => *value == serde_json::json!({}) || *value == serde_json::json!([]),
+        "properties" | "required" => *value == json!({}) || *value == json!([]),
         key => ["type", "title", "description", "$schema"].contains(&key),
     };
     if schema.iter().all(says_nothing) {
@@ -151,12 +164,12 @@ fn as_parameter(mut schema: Value) -> Value {
         }
     }
     move_references(&mut schema);
-    let mut outer = serde_json::json!({"type": "object", "required": ["value"]});
+    let mut outer = json!({"type": "object", "required": ["value"]});
     for key in ["$schema", "$id", "id"] {
         if let Some(value) = schema.as_object_mut().and_then(|inner| inner.shift_remove(key)) {
             outer[key] = value;
         }
     }
-    outer["properties"] = serde_json::json!({"value": schema});
+    outer["properties"] = json!({"value": schema});
     outer
 }

@@ -3,7 +3,9 @@
 use std::io::{Cursor, Write};
 
 use ruki::Cancel;
-use ruki::archive::{ArchiveOptions, Readers};
+use ruki::archive::ArchiveOptions;
+#[cfg(unix)]
+use ruki::archive::Readers;
 
 use crate::archive::Folder;
 

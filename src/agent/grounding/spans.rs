@@ -249,3 +249,25 @@ impl Spans {
         chosen.map_or(Ok(Vec::new()), |(.., tokens)| Ok([tokens, tokenizer.encode(SENTENCE)?].concat()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::Message;
+
+    #[test]
+    fn a_span_is_favoured_for_standing_whole_beside_the_question() {
+        let text = "In 1971 heating cost 310 euros, and Dr. Ada Lang put up the antenna for 24 euros in that year.";
+        for (question, better, worse) in [
+            ("How much was the antenna?", "24 euros", "310 euros"),
+            ("How much was the antenna?", "24 euros", "put up"),
+            ("Who put up the antenna?", "Dr. Ada Lang", "Lang"),
+            ("Who put up the antenna?", "Dr. Ada Lang", "the antenna"),
+        ] {
+            let evidence = Evidence::new(&[Message::user(question)]);
+            let spans = Spans::new(&evidence, &[ToolOutput::text(text)]);
+            let prior = |span: &str| text.find(span).map(|at| spans.prior(&spans.sentences[0], at..at + span.len()));
+            assert!(prior(better) > prior(worse), "{question} {better} {worse}");
+        }
+    }
+}
