@@ -17,6 +17,8 @@ const MAX_UNORDERED: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
 /// As deep as serde_json reads. All that compiles a schema recurses.
 const MAX_DEPTH: usize = 128;
+/// llguidance's time grows with the square of an object's properties.
+const MAX_PARTS: usize = 5000;
 /// The keywords that leave an object's properties independent of each other.
 const PLAIN_KEYWORDS: [&str; 12] = [
     "type",
@@ -58,20 +60,21 @@ const JSON_MEMBERS: Members = Members {
     spell: &|name, _, value| format!("{} {value}", json!(format!("{}: ", json!(name)))),
 };
 
-fn is_deeper(value: &Value, levels: usize) -> bool {
-    let is_inner_deeper = |inner: &Value| levels == 0 || is_deeper(inner, levels - 1);
+/// How many objects `value` holds, or `None` if it is nested deeper than `levels`.
+fn parts(value: &Value, levels: usize) -> Option<usize> {
+    let inner = |inner: &Value| parts(inner, levels.checked_sub(1)?);
     match value {
-        Value::Array(items) => items.iter().any(is_inner_deeper),
-        Value::Object(members) => members.values().any(is_inner_deeper),
-        _ => false,
+        Value::Array(items) => items.iter().map(inner).sum(),
+        Value::Object(members) => members.values().map(inner).chain([Some(1)]).sum(),
+        _ => Some(0),
     }
 }
 
 impl SchemaRules {
     /// Comes before any other work on a schema.
     pub fn check_size(schema: &Value) -> Result<()> {
-        if is_deeper(schema, MAX_DEPTH) || schema.to_string().len() > MAX_BYTES {
-            let limits = format!("at most {} MiB, nested {MAX_DEPTH} deep", MAX_BYTES >> 20);
+        if parts(schema, MAX_DEPTH).is_none_or(|parts| parts > MAX_PARTS) || schema.to_string().len() > MAX_BYTES {
+            let limits = format!("at most {} MiB and {MAX_PARTS} objects, nested {MAX_DEPTH} deep", MAX_BYTES >> 20);
             return Err(Error::Input(format!("a schema may be {limits}")));
         }
         Ok(())

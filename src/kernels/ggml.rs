@@ -1,23 +1,44 @@
 //! Reads the quantized blocks of a GGUF file. candle keeps their fields private.
 
 use bytemuck::Zeroable;
+use candle_core::quantized::GgmlDType;
 use half::f16;
 
-use super::packed::{Form, RowBlock, Scales};
+use super::packed::{Form, RowBlock};
 
 fn half_at(data: &[u8], at: usize) -> f32 {
     f16::from_le_bytes([data[at], data[at + 1]]).to_f32()
 }
 
 /// Reads up to 256 weights. Only the types with blocks of 32 can have fewer.
-pub(super) fn read_block(form: Form, data: &[u8]) -> RowBlock {
+pub(super) fn read_block(dtype: GgmlDType, form: Form, data: &[u8]) -> RowBlock {
     let mut block = RowBlock::zeroed();
-    match form.scales {
-        Scales::WithMinimums => read_q4k_or_q5k(&mut block, data, form.bits == 5),
-        Scales::Bytes => read_q6k(&mut block, data),
-        Scales::Words => read_small_blocks(&mut block, data, form),
+    match dtype {
+        GgmlDType::Q3K => read_q3k(&mut block, data),
+        GgmlDType::Q4K | GgmlDType::Q5K => read_q4k_or_q5k(&mut block, data, form.bits == 5),
+        GgmlDType::Q6K => read_q6k(&mut block, data),
+        GgmlDType::Q4_1 | GgmlDType::Q5_1 => {
+            let parts = data.chunks_exact(dtype.type_size()).flat_map(as_q8_0);
+            read_small_blocks(&mut block, &Vec::from_iter(parts), form);
+        }
+        _ => read_small_blocks(&mut block, data, form),
     }
     block
+}
+
+/// 32 bytes of top bits, 64 bytes of low bit pairs, twelve bytes of six-bit scales and a float scale.
+/// The codes are doubled, so that they span the four bits that they are packed to.
+fn read_q3k(block: &mut RowBlock, data: &[u8]) {
+    block.scale = half_at(data, 108) / 2.0;
+    block.scales = std::array::from_fn(|group| {
+        let (low, high) = (data[96 + group % 8] >> (group / 8 * 4) & 15, data[104 + group % 4] >> (group / 4 * 2) & 3);
+        i16::from(low | high << 4) - 32
+    });
+    for (span, codes) in block.codes.chunks_exact_mut(32).enumerate() {
+        for (code, (high, low)) in codes.iter_mut().zip(data.iter().zip(&data[32 + span / 4 * 32..])) {
+            *code = 2 * (low >> (span % 4 * 2) & 3 | (high >> span & 1) << 2);
+        }
+    }
 }
 
 /// Two float scales, twelve bytes of six-bit scales and minimums, for Q5_K 32 bytes of fifth
@@ -54,6 +75,21 @@ fn read_q6k(block: &mut RowBlock, data: &[u8]) {
     }
 }
 
+/// From sixteen bytes of nibbles, which in a type of five bits follow four bytes of fifth bits.
+fn small_code(codes: &[u8], at: usize) -> u8 {
+    let (fifths, nibbles) = codes.split_at(codes.len() - 16);
+    nibbles[at % 16] >> (at / 16 * 4) & 15 | fifths.get(at / 8).map_or(0, |byte| (byte >> (at % 8) & 1) << 4)
+}
+
+/// A block of Q4_1 or Q5_1 is a float scale, a float offset and its codes. No packed form has such
+/// offsets, so its weights are rounded to eight bits, which adds little to the type's own error.
+fn as_q8_0(part: &[u8]) -> impl Iterator<Item = u8> {
+    let weights: [f32; 32] =
+        std::array::from_fn(|at| half_at(part, 0) * f32::from(small_code(&part[4..], at)) + half_at(part, 2));
+    let scale = f16::from_f32(weights.iter().fold(0.0, |largest, weight| weight.abs().max(largest)) / 127.0);
+    scale.to_le_bytes().into_iter().chain(weights.map(|weight| (weight / scale.to_f32()).round() as i8 as u8))
+}
+
 /// Q4_0, Q5_0 and Q8_0: blocks of 32 weights, each with a float scale. The scales become integer
 /// multiples of one, as fine as 16-bit products allow: 12, 11 and 8 bits. The error that this adds
 /// is far below the type's own.
@@ -64,14 +100,8 @@ fn read_small_blocks(block: &mut RowBlock, data: &[u8], form: Form) {
     block.scale = largest / steps;
     for ((part, scale), codes) in parts().zip(&mut block.scales).zip(block.codes.chunks_exact_mut(32)) {
         *scale = (half_at(part, 0) / largest * steps).round() as i16;
-        let nibbles = &part[part.len() - 16..];
         for (at, code) in codes.iter_mut().enumerate() {
-            let nibble = nibbles[at % 16] >> (at / 16 * 4) & 15;
-            *code = match form.bits {
-                4 => nibble,
-                5 => nibble | (part[2 + at / 8] >> (at % 8) & 1) << 4,
-                _ => part[2 + at] ^ 0x80,
-            };
+            *code = if form.bits == 8 { part[2 + at] ^ 0x80 } else { small_code(&part[2..], at) };
         }
     }
 }

@@ -21,7 +21,7 @@ use memmap2::Mmap;
 use super::ggml;
 
 /// Raise this with any change to the layout: stored copies are keyed by it.
-pub const LAYOUT_VERSION: u32 = 3;
+pub const LAYOUT_VERSION: u32 = 4;
 
 pub(super) const BLOCK: usize = 256;
 pub(super) const SPANS: usize = 8;
@@ -85,6 +85,7 @@ pub(super) struct Form {
 }
 
 impl Form {
+    pub const Q3_K: Self = Self { bits: 4, scales: Scales::Bytes };
     pub const Q4_K: Self = Self { bits: 4, scales: Scales::WithMinimums };
     pub const Q5_K: Self = Self { bits: 5, scales: Scales::WithMinimums };
     pub const Q6_K: Self = Self { bits: 6, scales: Scales::Bytes };
@@ -94,12 +95,13 @@ impl Form {
 
     fn of(dtype: GgmlDType) -> Option<Self> {
         Some(match dtype {
+            GgmlDType::Q3K => Self::Q3_K,
             GgmlDType::Q4K => Self::Q4_K,
             GgmlDType::Q5K => Self::Q5_K,
             GgmlDType::Q6K => Self::Q6_K,
             GgmlDType::Q4_0 => Self::Q4_0,
             GgmlDType::Q5_0 => Self::Q5_0,
-            GgmlDType::Q8_0 => Self::Q8_0,
+            GgmlDType::Q8_0 | GgmlDType::Q4_1 | GgmlDType::Q5_1 => Self::Q8_0,
             _ => return None,
         })
     }
@@ -286,7 +288,11 @@ impl PackedShape {
             for (row, data) in rows.filter(|(row, _)| row / TILE_ROWS % STREAMS == stream) {
                 let start = row / TILE_ROWS / STREAMS * tile_lines;
                 for (data, tiles) in data.chunks(bytes_of(BLOCK)).zip(strip.chunks_exact_mut(self.form.stride())) {
-                    ggml::read_block(self.form, data).write(self.form, &mut tiles[start..], row % TILE_ROWS);
+                    ggml::read_block(self.dtype, self.form, data).write(
+                        self.form,
+                        &mut tiles[start..],
+                        row % TILE_ROWS,
+                    );
                 }
             }
         });

@@ -82,7 +82,8 @@ impl<const LANES: usize> Floats for Portable<LANES> {
     const ROWS: usize = 3;
     type F = [f32; LANES];
 
-    #[inline(always)]
+    // Inlined but not optimized, all kernels would share one frame and overflow a thread's stack.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
         kernel()
     }

@@ -10,8 +10,8 @@ use memmap2::MmapMut;
 use super::*;
 use crate::model::random::random_tensor;
 
-const TYPES: [GgmlDType; 6] =
-    [GgmlDType::Q4K, GgmlDType::Q5K, GgmlDType::Q6K, GgmlDType::Q4_0, GgmlDType::Q5_0, GgmlDType::Q8_0];
+const TYPES: [GgmlDType; 7] =
+    [GgmlDType::Q3K, GgmlDType::Q4K, GgmlDType::Q5K, GgmlDType::Q6K, GgmlDType::Q4_0, GgmlDType::Q5_0, GgmlDType::Q8_0];
 
 /// The same integers, summed in another order of floats.
 const SAME_ARITHMETIC: f32 = 1e-5;
@@ -70,10 +70,11 @@ fn tolerance(backend: &Backend, tokens: usize) -> f32 {
 
 #[test]
 fn packing_keeps_the_weights() {
-    for dtype in TYPES {
+    for dtype in TYPES.into_iter().chain([GgmlDType::Q4_1, GgmlDType::Q5_1]) {
         let matrix = random_matrix(dtype, 70, 256 + dtype.block_size(), 1);
         let rows = scalar().embed(&pack(&[&matrix]), &Vec::from_iter(0..70)).unwrap();
         let tolerance = match dtype {
+            GgmlDType::Q4_1 | GgmlDType::Q5_1 => EIGHT_BITS,
             GgmlDType::Q8_0 => 2.5e-3,
             GgmlDType::Q4_0 | GgmlDType::Q5_0 => 3e-4,
             _ => 1e-6,
@@ -132,6 +133,7 @@ fn products_survive_extreme_values() {
             // The largest, a negative, a subnormal and a zero float scale.
             let scale = [0x7bff_u16, 0x7bff, 0x7bff, 0x7bff, 0xfbff, 0x0001, 0][row].to_le_bytes();
             match dtype {
+                GgmlDType::Q3K => block[108..].copy_from_slice(&scale),
                 GgmlDType::Q4K | GgmlDType::Q5K => block[..4].copy_from_slice(&scale.repeat(2)),
                 GgmlDType::Q6K => block[192..].copy_from_slice(&[&[[0x7f, 0x80][row % 2]; 16][..], &scale].concat()),
                 _ => block[..2].copy_from_slice(&scale),

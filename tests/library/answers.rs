@@ -145,6 +145,7 @@ fn the_copied_words_decide_and_a_sentence_that_drops_them_gives_way_to_the_sourc
             " Maria Holm\nSentence: It was let to Mary.",
             "The garage was let to Maria Holm, a surveyor from Tarvin who had lived nearby for years.",
         ),
+        ("\u{a0} Maria Holm\nSentence: It was let to Maria Holm.\u{a0}", "It was let to Maria Holm."),
         (" not found", "Not found in the archive."),
     ] {
         assert_eq!(run(&folder, "Who was the garage let to?", &[reply]).0.text, expected);

@@ -172,8 +172,12 @@ fn a_source_names_its_page_slide_row_or_heading() {
 
 #[test]
 fn each_file_that_cannot_be_read_is_listed_with_its_reason() {
-    let good = pdf(&["quokka"], "");
+    let (good, mut bomb) = (pdf(&["quokka"], ""), zip(&[("a", "b")]));
+    // The last byte of the unpacked size, in the zip file's directory.
+    let entry = bomb.windows(4).position(|window| window == b"PK\x01\x02").unwrap();
+    bomb[entry + 27] = 0x7f;
     let folder = Folder::new([
+        ("bomb.xlsx", bomb),
         ("cut.docx", zip(&[("a", "b")])[..30].to_vec()),
         ("cut.pdf", good[..good.len() / 2].to_vec()),
         ("good.pdf", good.clone()),
@@ -184,10 +188,17 @@ fn each_file_that_cannot_be_read_is_listed_with_its_reason() {
     ]);
     std::fs::File::create(folder.path("huge.txt")).unwrap().set_len(300 << 20).unwrap();
     let reasons: Vec<_> = folder.contents().skipped.into_iter().map(|file| file.reason).collect();
-    let expected =
-        ["damaged", "damaged", "larger than 256 MB", "it needs a password", "ruki does not read .jpg", "no text layer"];
+    let expected = [
+        "larger than 256 MB when unpacked",
+        "damaged",
+        "damaged",
+        "larger than 256 MB",
+        "it needs a password",
+        "ruki does not read .jpg",
+        "no text layer",
+    ];
     assert!(
-        reasons.len() == 6 && reasons.iter().zip(expected).all(|(reason, start)| reason.starts_with(start)),
+        reasons.len() == 7 && reasons.iter().zip(expected).all(|(reason, start)| reason.starts_with(start)),
         "{reasons:?}"
     );
     assert_eq!(folder.best("quokka").path, "good.pdf");

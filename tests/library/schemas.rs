@@ -165,3 +165,13 @@ fn public_schemas_compile_and_random_walks_fit_them() {
     println!("{compiled} of {total} schemas compile; {valid} of {walks} finished walks are valid");
     assert!(compiled * 100 >= total * 97 && valid * 100 >= walks * 95 && walks > total);
 }
+
+#[test]
+fn a_schema_past_a_limit_is_refused_by_name() {
+    let wide = json!({"properties": Value::from_iter((0..5001).map(|at| (at.to_string(), json!({}))))});
+    let deep = (0..130).fold(json!({}), |inner, _| json!({"items": inner}));
+    for schema in [wide, deep, json!({"description": "x".repeat(1 << 20)})] {
+        let refusal = Toolbox::new([mirror("big", schema)]).err().unwrap().to_string();
+        assert!(refusal.starts_with("tool big: a schema may be at most 1 MiB and 5000 objects"), "{refusal}");
+    }
+}

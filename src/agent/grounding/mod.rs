@@ -81,9 +81,10 @@ impl Grounding {
         if !(has_ended || is_long || sentences.len() > 1) {
             return Verdict::Release(0);
         }
-        let last_line = text.len() - sentence.unwrap_or_default().len();
-        let parts =
-            std::iter::once(0..words.len()).chain(sentences.first().map(|first| last_line..last_line + first.end));
+        let (first_line, last_line) =
+            (text.find(words).unwrap_or(0), sentence.and_then(|sentence| text.rfind(sentence)));
+        let first_sentence = last_line.zip(sentences.first()).map(|(at, first)| at..at + first.end);
+        let parts = std::iter::once(first_line..first_line + words.len()).chain(first_sentence);
         if let Some(rewrite) = parts.into_iter().find_map(|part| self.correct(text, part)) {
             return rewrite;
         }

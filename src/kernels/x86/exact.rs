@@ -82,7 +82,7 @@ impl<S: Ints, const VECTORS: usize> Scales<S, VECTORS> {
         let (halves, run) = match form.bits {
             _ if S::VNNI => (1, group_steps),
             8 => (2, 8),
-            bits => (1, 128 >> bits),
+            bits => (1, group_steps.min(128 >> bits)),
         };
         for half in 0..halves {
             let mut partial = [[s.splat_int(0); VECTORS]; TOKENS];
