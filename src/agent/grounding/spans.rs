@@ -30,6 +30,8 @@ const LACKS_FIGURE: f32 = -1.4;
 const WORDS_MISSING: f32 = 2.5;
 const WORDS_MISSING_ON_CARD: f32 = 1.0;
 const WORDS_THERE: f32 = -1.5;
+/// Where words are missing, a best span that scores below this is more often wrong than right.
+const FAR_FETCHED: f32 = -2.0;
 /// A log-probability below which the model is not copying at all.
 const HOPELESS: f32 = -16.0;
 /// A longer answer is left for the sentence to finish, as if it stopped there with this log-probability.
@@ -245,8 +247,11 @@ impl Spans {
             let rows = probe.after_each(&read)?;
             starts.iter_mut().for_each(|start| start.learn(&read, &rows, &stops));
         }
-        let chosen = best(&starts).filter(|(_, likelihood, _)| *likelihood > HOPELESS);
-        chosen.map_or(Ok(Vec::new()), |(.., tokens)| Ok([tokens, tokenizer.encode(SENTENCE)?].concat()))
+        match best(&starts).filter(|(_, likelihood, _)| *likelihood > HOPELESS) {
+            None => Ok(Vec::new()),
+            Some((score, ..)) if score < FAR_FETCHED && self.doubt > WORDS_THERE => Ok(not_found),
+            Some((.., tokens)) => Ok([tokens, tokenizer.encode(SENTENCE)?].concat()),
+        }
     }
 }
 
