@@ -10,9 +10,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tantivy::directory::error::OpenWriteError;
 use tantivy::schema::{FAST, Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::Language;
-use tantivy::{ReloadPolicy, Searcher};
+use tantivy::{ReloadPolicy, Searcher, TantivyError};
 
 use super::update::update;
 use super::walk::{self, Folder};
@@ -41,9 +42,17 @@ fn schema() -> Schema {
     schema.build()
 }
 
-impl From<tantivy::TantivyError> for Error {
-    fn from(error: tantivy::TantivyError) -> Self {
-        Self::Index(crate::error::first_line(&error))
+impl From<TantivyError> for Error {
+    fn from(error: TantivyError) -> Self {
+        match error {
+            // Such as a full disk. tantivy's own text for it is a dump of the structure.
+            TantivyError::IoError(cause)
+            | TantivyError::OpenWriteError(OpenWriteError::IoError { io_error: cause, .. }) => Self::Io {
+                action: "cannot keep the search index in the cache folder".into(),
+                cause: cause.kind().into(),
+            },
+            other => Self::Index(crate::error::first_line(&other)),
+        }
     }
 }
 

@@ -51,7 +51,7 @@ impl ProgressHandler for Reporter {
 fn failed(what: &str, error: &HFError) -> Error {
     let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
     let cause = crate::error::first_line(&causes.last().unwrap_or(error));
-    Error::Download(format!("cannot download {what}: {cause}"))
+    Error::Download(format!("cannot download {what}: {cause}; try again, or give --model a .gguf file"))
 }
 
 fn is_refusal(error: &HFError) -> bool {
