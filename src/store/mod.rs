@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 #[cfg(feature = "archive")]
 pub(crate) use seal::read_sealed;
@@ -82,7 +81,7 @@ impl Claim {
     }
 }
 
-/// Removes a file that a [`Claim`] wrote, with its lock, its seal and any draft that a killed run left.
+/// Removes a file that ruki wrote, with its lock, its seal and any draft that a killed run left.
 pub fn remove(path: &Path) -> io::Result<()> {
     for leftover in [".partial", ".lock", seal::SUFFIX] {
         let _ = fs::remove_file(with_suffix(path, leftover));
@@ -148,11 +147,15 @@ pub(crate) fn read_in_pieces(path: &Path, mut consume: impl FnMut(&[u8])) -> io:
     }
 }
 
+#[cfg(feature = "hub")]
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+#[cfg(feature = "hub")]
 pub(crate) fn sha256(path: &Path) -> io::Result<String> {
+    use sha2::{Digest, Sha256};
+
     let mut hasher = Sha256::new();
     read_in_pieces(path, |piece| hasher.update(piece))?;
     Ok(hex(&hasher.finalize()))
