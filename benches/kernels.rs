@@ -26,8 +26,8 @@ fn packed(dtype: GgmlDType) -> Linear {
 
 /// An element is one multiplication and addition.
 fn products(criterion: &mut Criterion) {
-    use GgmlDType::{Q3K, Q4_0, Q4K, Q5_0, Q5K, Q6K, Q8_0};
-    for dtype in [Q3K, Q4K, Q5K, Q6K, Q4_0, Q5_0, Q8_0] {
+    use GgmlDType::{F16, Q2K, Q3K, Q4_0, Q4K, Q5_0, Q5K, Q6K, Q8_0};
+    for dtype in [Q2K, Q3K, Q4K, Q5K, Q6K, Q4_0, Q5_0, Q8_0, F16] {
         let (linear, mut group) = (packed(dtype), criterion.benchmark_group(format!("{dtype:?}").to_lowercase()));
         for backend in backends() {
             for tokens in [1, 4, 8, 37, 512] {

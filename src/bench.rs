@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::decode::Session;
+use crate::decode::{Session, log_sum_exp};
 use crate::{Cancel, Error, Model, Result};
 
 /// Perplexity is measured on whole windows of this many tokens, and scores the second half of each.
@@ -151,9 +151,7 @@ pub fn perplexity(model: &Model, text: &str, cancel: &Cancel) -> Result<(f64, us
         for (at, &token) in window.iter().enumerate().skip(WINDOW / 2) {
             // The true text is a draft that always holds.
             let logits = session.logits(|_| window[at..].iter().copied().take(SCORED_AT_ONCE - 1).collect(), cancel)?;
-            let highest = logits.iter().copied().fold(f32::MIN, f32::max);
-            let total: f64 = logits.iter().map(|logit| f64::from((logit - highest).exp())).sum();
-            losses.push(total.ln() + f64::from(highest - logits[token as usize]));
+            losses.push(f64::from(log_sum_exp(logits, f32::INFINITY) - logits[token as usize]));
             session.append(token);
         }
     }

@@ -6,7 +6,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -159,8 +158,7 @@ impl Index {
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let write = |claim: Claim| claim.write_sealed(|file| file.write_all(&serde_json::to_vec(value)?));
-    Claim::new(path).and_then(write).map_err(Error::writing(path))
+    store::sealing(path, || store::write_json(path, value)).map_err(Error::writing(path))
 }
 
 fn fingerprint(home: &Path, index: &tantivy::Index) -> Result<String> {

@@ -64,7 +64,8 @@ impl Bound {
         let Some((last, earlier)) = calls.split_last() else { return (calls, None) };
         if self.is_hesitant && self.sent.is_empty() {
             let Ok(arguments) = serde_json::from_str::<Value>(&calls[0].arguments) else { return (Vec::new(), None) };
-            let (given, ungrouped) = (given(), given().replace(',', ""));
+            let given = given();
+            let ungrouped = given.replace(',', "");
             let given: Vec<_> = prose::words(&given).chain(prose::words(&ungrouped)).map(|(_, word)| word).collect();
             let is_sound = grammars.required(calls[0].name).all(|name| is_taken_from(&arguments[name], &given));
             return if is_sound { (calls, None) } else { (Vec::new(), Some(Fault::Invented)) };

@@ -1,11 +1,8 @@
 //! Asks what a model would write, and leaves its session as it was.
 
-use crate::decode::Session;
+use crate::decode::{NEGLIGIBLE, Session, log_sum_exp};
 use crate::tokenizer::Tokenizer;
 use crate::{Cancel, Result};
-
-/// A token so many nats behind the likeliest adds nothing to their sum.
-const NEGLIGIBLE: f32 = 16.0;
 
 /// Each row that it gives is the log-probability of every token.
 pub(crate) struct Probe<'a> {
@@ -15,9 +12,7 @@ pub(crate) struct Probe<'a> {
 }
 
 fn normalized(mut logits: Vec<f32>) -> Vec<f32> {
-    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let likely = logits.iter().filter(|logit| **logit > highest - NEGLIGIBLE);
-    let total = highest + likely.map(|logit| (logit - highest).exp()).sum::<f32>().ln();
+    let total = log_sum_exp(&logits, NEGLIGIBLE);
     logits.iter_mut().for_each(|logit| *logit -= total);
     logits
 }

@@ -10,7 +10,14 @@ use super::Constraint;
 use crate::{Error, Result};
 
 /// A token this many nats behind the likeliest is never drawn.
-const NEGLIGIBLE: f32 = 16.0;
+pub(crate) const NEGLIGIBLE: f32 = 16.0;
+
+/// The logarithm of the sum of the exponentials of those `logits` that are `within` so many nats of the highest.
+pub(crate) fn log_sum_exp(logits: &[f32], within: f32) -> f32 {
+    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let counted = logits.iter().filter(|logit| **logit > highest - within);
+    highest + counted.map(|logit| f64::from((logit - highest).exp())).sum::<f64>().ln() as f32
+}
 
 /// How tokens are drawn. The default always takes the likeliest.
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::packed::{BLOCK, SPANS};
+use super::packed::{BLOCK, Form, SPANS};
 use super::simd::ROUNDING_BIAS;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -12,8 +12,8 @@ pub(super) struct InputBlock {
     pub spans: [[u32; 8]; SPANS],
     /// Sums of each 16 values and of each 32, as pairs of words. With them the weights' offsets
     /// are applied once a block.
-    pub sums_of_16: [u32; 8],
-    pub sums_of_32: [u32; 4],
+    sums_of_16: [u32; 8],
+    sums_of_32: [u32; 4],
     pub scale: f32,
     /// -128 times the sum of all values, which undoes the offset of expanded weights.
     pub bias: i32,
@@ -59,12 +59,20 @@ impl InputBlock {
             self.bias -= 128 * i32::from(*sum);
         }
     }
+
+    /// The sums that go with the scales of `form`.
+    #[inline(always)]
+    pub fn sums(&self, form: Form) -> &[u32] {
+        if form.groups() == 16 { &self.sums_of_16 } else { &self.sums_of_32 }
+    }
 }
 
 /// Quantized rows, stored block by block so that a kernel reads all tokens' blocks in sequence.
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
     pub blocks: &'a [InputBlock],
+    /// The same rows before rounding, one after another.
+    pub floats: &'a [f32],
     pub tokens: usize,
 }
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 use half::f16;
 
 use super::cpu::{CpuKernels, fill_new, rms_scale};
+use super::halves::add_product;
 use super::isa::vectorized;
 use super::pages::{PAGE_TOKENS, Pages};
 use super::pool::Disjoint;
@@ -18,8 +19,6 @@ use super::{Attending, Heads};
 const TASK_ROWS: usize = 48;
 /// The most rows that any instruction set keeps in registers.
 const MAX_ROWS: usize = 6;
-/// Vectors of columns in a tile of [`add_product`].
-const VECTORS: usize = 4;
 
 #[derive(Default)]
 struct Scratch {
@@ -209,55 +208,6 @@ impl Scratch {
                 }
                 let upcoming = upcoming.wrapping_add(keys.len());
                 add_product(s, rows, scores.as_flattened(), &values[..visible * padded], outputs, upcoming);
-            }
-        }
-    }
-}
-
-/// `out += a b`, where `a` and `out` have `rows` rows and `b` may have fewer rows than `a` has
-/// columns. Meanwhile as much memory as `b` takes is fetched from `upcoming`.
-#[inline(always)]
-fn add_product<S: Floats>(s: S, rows: usize, a: &[f32], b: &[f16], out: &mut [f32], upcoming: *const f16) {
-    match rows {
-        1 => add_product_of::<S, 1>(s, a, b, out, upcoming),
-        2 => add_product_of::<S, 2>(s, a, b, out, upcoming),
-        4 if S::ROWS > 3 => add_product_of::<S, 4>(s, a, b, out, upcoming),
-        5 if S::ROWS > 3 => add_product_of::<S, 5>(s, a, b, out, upcoming),
-        6 if S::ROWS > 3 => add_product_of::<S, 6>(s, a, b, out, upcoming),
-        _ => add_product_of::<S, 3>(s, a, b, out, upcoming),
-    }
-}
-
-#[inline(always)]
-fn add_product_of<S: Floats, const ROWS: usize>(s: S, a: &[f32], b: &[f16], out: &mut [f32], upcoming: *const f16) {
-    let (width, tile) = (out.len() / ROWS, VECTORS * S::LANES);
-    let depth = b.len() / width;
-    let mut factors = [a; ROWS];
-    for row in 0..ROWS {
-        factors[row] = &a[row * (a.len() / ROWS)..][..depth];
-    }
-    for column in (0..width).step_by(tile) {
-        let mut sums = [[s.splat(0.0); VECTORS]; ROWS];
-        for row in 0..ROWS {
-            for vector in 0..VECTORS {
-                sums[row][vector] = s.load(&out[row * width + column + vector * S::LANES..]);
-            }
-        }
-        for (step, halves) in (0..depth).zip(b.chunks_exact(width)) {
-            for line in (0..tile).step_by(32) {
-                s.prefetch(upcoming.wrapping_add(step * width + column + line));
-            }
-            let halves = &halves[column..][..tile];
-            for vector in 0..VECTORS {
-                let value = s.load_f16(&halves[vector * S::LANES..]);
-                for row in 0..ROWS {
-                    sums[row][vector] = s.mul_add(s.splat(factors[row][step]), value, sums[row][vector]);
-                }
-            }
-        }
-        for row in 0..ROWS {
-            for vector in 0..VECTORS {
-                s.store(sums[row][vector], &mut out[row * width + column + vector * S::LANES..]);
             }
         }
     }

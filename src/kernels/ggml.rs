@@ -14,6 +14,7 @@ fn half_at(data: &[u8], at: usize) -> f32 {
 pub(super) fn read_block(dtype: GgmlDType, form: Form, data: &[u8]) -> RowBlock {
     let mut block = RowBlock::zeroed();
     match dtype {
+        GgmlDType::Q2K => read_q2k(&mut block, data),
         GgmlDType::Q3K => read_q3k(&mut block, data),
         GgmlDType::Q4K | GgmlDType::Q5K => read_q4k_or_q5k(&mut block, data, form.bits == 5),
         GgmlDType::Q6K => read_q6k(&mut block, data),
@@ -24,6 +25,18 @@ pub(super) fn read_block(dtype: GgmlDType, form: Form, data: &[u8]) -> RowBlock 
         _ => read_small_blocks(&mut block, data, form),
     }
     block
+}
+
+/// Sixteen bytes that each hold a scale and a minimum, 64 bytes of bit pairs and two float scales.
+fn read_q2k(block: &mut RowBlock, data: &[u8]) {
+    (block.scale, block.min_scale) = (half_at(data, 80), half_at(data, 82));
+    block.scales = std::array::from_fn(|group| i16::from(data[group] & 15));
+    block.minimums = std::array::from_fn(|group| i16::from(data[group] >> 4));
+    for (span, codes) in block.codes.chunks_exact_mut(32).enumerate() {
+        for (code, byte) in codes.iter_mut().zip(&data[16 + span / 4 * 32..]) {
+            *code = byte >> (span % 4 * 2) & 3;
+        }
+    }
 }
 
 /// 32 bytes of top bits, 64 bytes of low bit pairs, twelve bytes of six-bit scales and a float scale.

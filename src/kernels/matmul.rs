@@ -3,19 +3,21 @@
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use super::Activation;
 use super::activations::{InputBlock, Inputs};
+use super::ahead::Ahead;
 use super::cpu::{CpuKernels, fill_new};
 use super::isa::{Isa, vectorized};
-use super::packed::{BLOCK, PANEL_ROWS, PackedMatrix};
+use super::matrix::{AnyPanel, PackedMatrix};
+use super::packed::{BLOCK, PANEL_ROWS};
 use super::pool::Disjoint;
 use super::simd::Floats;
 
 /// One token's results for the rows of one panel.
-#[derive(Clone, Copy, Zeroable)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
 pub(super) struct PanelSums(pub [f32; PANEL_ROWS]);
 
 /// Below this many tokens, expanding the weights to bytes costs more than it saves.
@@ -29,21 +31,26 @@ thread_local! {
     static SUMS: RefCell<Vec<PanelSums>> = const { RefCell::new(Vec::new()) };
 }
 
+fn panels(matrices: &[PackedMatrix]) -> usize {
+    matrices.iter().map(|matrix| matrix.shape.panels()).sum()
+}
+
+/// For one of the panels of all `matrices`: its matrix, its index there, and its first row among all.
+fn locate(mut matrices: &[PackedMatrix], mut panel: usize) -> (&PackedMatrix, usize, usize) {
+    let mut rows = 0;
+    while panel >= matrices[0].shape.panels() {
+        (panel, rows) = (panel - matrices[0].shape.panels(), rows + matrices[0].shape.rows);
+        matrices = &matrices[1..];
+    }
+    (&matrices[0], panel, rows + panel * PANEL_ROWS)
+}
+
 impl CpuKernels {
     /// Each row of `x` times each matrix, with the results side by side, plus `residual`.
     pub fn project(&self, x: &[f32], matrices: &[PackedMatrix], residual: Option<&[f32]>) -> Vec<f32> {
         let width: usize = matrices.iter().map(|matrix| matrix.shape.rows).sum();
-        let panels = matrices.iter().map(|matrix| matrix.shape.panels()).sum();
-        let locate = |mut panel: usize| {
-            let (mut matrices, mut column) = (matrices, 0);
-            while panel >= matrices[0].shape.panels() {
-                (panel, column) = (panel - matrices[0].shape.panels(), column + matrices[0].shape.rows);
-                matrices = &matrices[1..];
-            }
-            (&matrices[0], panel, column + panel * PANEL_ROWS)
-        };
         let task = |index, inputs: Inputs, out: &Disjoint<MaybeUninit<f32>>| {
-            let (matrix, panel, column) = locate(index);
+            let (matrix, panel, column) = locate(matrices, index);
             let count = PANEL_ROWS.min(matrix.shape.rows - panel * PANEL_ROWS);
             self.with_products(&[matrix], panel, inputs, |sums| {
                 vectorized!(self.isa, |_s| for (token, sums) in sums.iter_mut().enumerate() {
@@ -59,7 +66,7 @@ impl CpuKernels {
             });
         };
         // SAFETY: the panels cover every column, and each task writes its own for every token.
-        unsafe { self.for_each_panel(x, matrices[0].shape.columns, width, panels, task) }
+        unsafe { self.for_each_panel(x, matrices, width, task) }
     }
 
     /// `activation(gate x) * (up x)` for each row of `x`.
@@ -78,7 +85,7 @@ impl CpuKernels {
             });
         };
         // SAFETY: the panels cover every column, and each task writes its own for every token.
-        unsafe { self.for_each_panel(x, gate.shape.columns, width, gate.shape.panels(), task) }
+        unsafe { self.for_each_panel(x, std::slice::from_ref(gate), width, task) }
     }
 
     /// # Safety
@@ -86,23 +93,29 @@ impl CpuKernels {
     unsafe fn for_each_panel(
         &self,
         x: &[f32],
-        columns: usize,
+        matrices: &[PackedMatrix],
         width: usize,
-        panels: usize,
         task: impl Fn(usize, Inputs, &Disjoint<MaybeUninit<f32>>) + Sync,
     ) -> Vec<f32> {
+        let next = &matrices[0].successors[..];
+        let first_share = |thread: usize| {
+            let (matrix, panel, _) =
+                (!next.is_empty()).then(|| locate(next, panels(next) * thread / self.pool.threads()))?;
+            let AnyPanel::Quantized(panel) = matrix.panel(panel) else { return None };
+            Some(Ahead::new(panel.strips.map(<[_]>::as_ptr)))
+        };
         INPUTS.with_borrow_mut(|blocks| {
-            let inputs = self.quantize(x, columns, blocks);
+            let inputs = self.quantize(x, matrices[0].shape.columns, blocks);
             let fill = |out: &mut [MaybeUninit<f32>]| {
                 let out = Disjoint::new(out);
-                self.pool.parallel_for(panels, |panel| task(panel, inputs, &out));
+                self.pool.parallel_for_then(panels(matrices), |panel| task(panel, inputs, &out), first_share);
             };
             // SAFETY: the caller's promise.
             unsafe { fill_new(inputs.tokens * width, fill) }
         })
     }
 
-    fn quantize<'a>(&self, x: &[f32], columns: usize, blocks: &'a mut Vec<InputBlock>) -> Inputs<'a> {
+    fn quantize<'a>(&self, x: &'a [f32], columns: usize, blocks: &'a mut Vec<InputBlock>) -> Inputs<'a> {
         let tokens = x.len() / columns;
         blocks.resize(blocks.len().max(tokens * columns.div_ceil(BLOCK)), InputBlock::zeroed());
         let targets = Disjoint::new(blocks);
@@ -116,7 +129,7 @@ impl CpuKernels {
                 }
             });
         });
-        Inputs { blocks, tokens }
+        Inputs { blocks, floats: x, tokens }
     }
 
     /// Calls `finish` with every token's sums for panel `panel` of each matrix in turn.
@@ -131,7 +144,13 @@ impl CpuKernels {
             sums.clear();
             sums.resize(matrices.len() * inputs.tokens, PanelSums::zeroed());
             for (matrix, out) in matrices.iter().zip(sums.chunks_exact_mut(inputs.tokens)) {
-                let panel = matrix.panel(panel);
+                let panel = match matrix.panel(panel) {
+                    AnyPanel::Quantized(panel) => panel,
+                    AnyPanel::Halves(panel) => {
+                        vectorized!(self.isa, |s| super::halves::multiply(s, panel, inputs, out));
+                        continue;
+                    }
+                };
                 match self.isa {
                     Isa::Portable(_) => super::scalar::multiply(panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]

@@ -7,14 +7,17 @@
 #![allow(clippy::needless_range_loop)]
 
 mod activations;
+mod ahead;
 mod attention;
 mod bandwidth;
 mod cpu;
 mod delta;
 mod device;
 mod ggml;
+mod halves;
 mod isa;
 mod matmul;
+mod matrix;
 mod ops;
 mod packed;
 mod pages;
@@ -31,8 +34,9 @@ mod x86;
 pub use delta::{DeltaShape, DeltaState, DeltaWeights, UNSETTLED_TOKENS};
 pub use device::{Device, Gpu};
 pub use isa::Cpu;
+pub use matrix::{PackedMatrix, PackedShape};
 pub use ops::{Backend, KvStore, Linear};
-pub use packed::{LAYOUT_VERSION, PackedMatrix, PackedShape};
+pub use packed::LAYOUT_VERSION;
 pub use pool::Pool;
 pub use positions::{Pairing, Positions, Sight};
 

@@ -8,7 +8,7 @@ use candle_core::{Device, Module, Storage, Tensor};
 
 use super::cpu::CpuKernels;
 use super::isa::{Cpu, Isa};
-use super::packed::PackedMatrix;
+use super::matrix::PackedMatrix;
 use super::pages::Pages;
 use super::pool::Pool;
 use super::tensor_cache::TensorCache;
@@ -22,6 +22,16 @@ pub enum Linear {
     Candle(QMatMul),
     /// Each of these alone, where not all are packed.
     Apart(Vec<Linear>),
+}
+
+impl Linear {
+    /// Says which product follows this one in a pass, so that its weights can be fetched early.
+    /// If `is_gated`, that one is for [`Backend::gated`].
+    pub fn precede(&mut self, next: &Self, is_gated: bool) {
+        if let (Self::Packed(own), Self::Packed(next)) = (self, next) {
+            own[0].successors = next[..if is_gated { 1 } else { next.len() }].into();
+        }
+    }
 }
 
 /// The keys and values of one sequence. It has no length of its own: a pass overwrites whatever

@@ -10,18 +10,12 @@
 //! thread reads on through both side by side. Fast memory serves that about a fifth faster than one
 //! stream, while every turn to a further stream costs.
 
-use std::ops::Range;
-use std::sync::Arc;
-
 use bytemuck::{Pod, Zeroable};
 use candle_core::quantized::GgmlDType;
 use half::f16;
-use memmap2::Mmap;
-
-use super::ggml;
 
 /// Raise this with any change to the layout: stored copies are keyed by it.
-pub const LAYOUT_VERSION: u32 = 4;
+pub const LAYOUT_VERSION: u32 = 5;
 
 pub(super) const BLOCK: usize = 256;
 pub(super) const SPANS: usize = 8;
@@ -42,7 +36,7 @@ pub(super) type Block<'a> = [&'a [Line]; PANEL_TILES];
 pub(super) struct Panel<'a> {
     pub form: Form,
     /// Its part of each stream.
-    strips: [&'a [Line]; STREAMS],
+    pub strips: [&'a [Line]; STREAMS],
 }
 
 impl<'a> Panel<'a> {
@@ -72,6 +66,8 @@ impl<'a> Panel<'a> {
 pub(super) enum Scales {
     /// A six-bit scale and a six-bit minimum for each 32 weights.
     WithMinimums,
+    /// A four-bit scale and a four-bit minimum for each 16 weights.
+    Nibbles,
     /// A signed byte for each 16 weights.
     Bytes,
     /// A signed word for each 32 weights.
@@ -85,6 +81,7 @@ pub(super) struct Form {
 }
 
 impl Form {
+    pub const Q2_K: Self = Self { bits: 2, scales: Scales::Nibbles };
     pub const Q3_K: Self = Self { bits: 4, scales: Scales::Bytes };
     pub const Q4_K: Self = Self { bits: 4, scales: Scales::WithMinimums };
     pub const Q5_K: Self = Self { bits: 5, scales: Scales::WithMinimums };
@@ -93,8 +90,9 @@ impl Form {
     pub const Q5_0: Self = Self { bits: 5, scales: Scales::Words };
     pub const Q8_0: Self = Self { bits: 8, scales: Scales::Words };
 
-    fn of(dtype: GgmlDType) -> Option<Self> {
+    pub fn of(dtype: GgmlDType) -> Option<Self> {
         Some(match dtype {
+            GgmlDType::Q2K => Self::Q2_K,
             GgmlDType::Q3K => Self::Q3_K,
             GgmlDType::Q4K => Self::Q4_K,
             GgmlDType::Q5K => Self::Q5_K,
@@ -108,13 +106,13 @@ impl Form {
 
     #[inline(always)]
     pub const fn has_minimums(self) -> bool {
-        matches!(self.scales, Scales::WithMinimums)
+        matches!(self.scales, Scales::WithMinimums | Scales::Nibbles)
     }
 
     /// Scales in a block.
     #[inline(always)]
     pub const fn groups(self) -> usize {
-        if matches!(self.scales, Scales::Bytes) { 16 } else { 8 }
+        if matches!(self.scales, Scales::Bytes | Scales::Nibbles) { 16 } else { 8 }
     }
 
     /// The code that stands for zero.
@@ -125,7 +123,7 @@ impl Form {
 
     #[inline(always)]
     pub const fn header_lines(self) -> usize {
-        if self.has_minimums() { 4 } else { 5 }
+        if matches!(self.scales, Scales::WithMinimums) { 4 } else { 5 }
     }
 
     #[inline(always)]
@@ -147,7 +145,7 @@ pub(super) struct RowBlock {
     pub scale: f32,
     pub min_scale: f32,
     pub scales: [i16; 16],
-    pub minimums: [i16; 8],
+    pub minimums: [i16; 16],
     pub codes: [u8; BLOCK],
 }
 
@@ -176,7 +174,7 @@ fn unpack_six([a, b, c]: [u32; 3]) -> [u32; 4] {
 }
 
 impl RowBlock {
-    fn write(&self, form: Form, tile: &mut [Line], lane: usize) {
+    pub fn write(&self, form: Form, tile: &mut [Line], lane: usize) {
         if form.has_minimums() {
             let [scales, min_scales]: &mut [[f16; TILE_ROWS]; 2] = bytemuck::cast_mut(&mut tile[0]);
             (scales[lane], min_scales[lane]) = (f16::from_f32(self.scale), f16::from_f32(self.min_scale));
@@ -190,6 +188,9 @@ impl RowBlock {
             Scales::WithMinimums => {
                 put(&pack_six([&scales[..], &scales[4..], minimums, &minimums[4..]].map(interleave)));
             }
+            Scales::Nibbles => {
+                put(&[0, 4, 8, 12].map(|at| interleave(&scales[at..]) | interleave(&minimums[at..]) << 4));
+            }
             Scales::Bytes => {
                 put(&[0, 4, 8, 12].map(|at| interleave(&scales[at..])));
             }
@@ -201,6 +202,7 @@ impl RowBlock {
             match form.bits {
                 8 => put(&span),
                 6 => span.as_chunks().0.iter().for_each(|half| put(&pack_six(*half))),
+                2 => put(&[0, 4].map(|first| (0..4).map(|at| span[first + at] << (2 * at)).sum())),
                 _ => put(&[0, 2, 4, 6].map(|at| span[at] & bytes(15) | (span[at + 1] & bytes(15)) << 4)),
             }
             if form.bits == 5 {
@@ -215,13 +217,19 @@ impl RowBlock {
         let word = |line: usize| tile[line].0[row % TILE_ROWS];
         let six = |line: usize| unpack_six([word(line), word(line + 1), word(line + 2)]);
         let mut this = Self { scale: f32::from_bits(word(0)), ..Self::zeroed() };
+        if form.has_minimums() {
+            let halves: &[[f16; TILE_ROWS]; 2] = bytemuck::cast_ref(&tile[0]);
+            [this.scale, this.min_scale] = halves.map(|run| run[row % TILE_ROWS].to_f32());
+        }
         match form.scales {
             Scales::WithMinimums => {
-                let halves: &[[f16; TILE_ROWS]; 2] = bytemuck::cast_ref(&tile[0]);
-                [this.scale, this.min_scale] = halves.map(|run| run[row % TILE_ROWS].to_f32());
                 let targets = this.scales[..8].chunks_mut(4).chain(this.minimums.chunks_mut(4));
                 six(1).into_iter().zip(targets).for_each(|(word, values)| deinterleave(word, values));
             }
+            Scales::Nibbles => (0..4).for_each(|at| {
+                deinterleave(word(1 + at) & bytes(15), &mut this.scales[4 * at..]);
+                deinterleave(word(1 + at) >> 4 & bytes(15), &mut this.minimums[4 * at..]);
+            }),
             Scales::Bytes => (0..4).for_each(|at| deinterleave(word(1 + at), &mut this.scales[4 * at..])),
             Scales::Words => this.scales[..8].copy_from_slice(bytemuck::cast_slice(&[1, 2, 3, 4].map(word))),
         }
@@ -229,6 +237,7 @@ impl RowBlock {
             let first = form.header_lines() + span * form.bits;
             let nibble = |at: usize| word(first + at / 2) >> (at % 2 * 4) & bytes(15);
             std::array::from_fn(|at| match form.bits {
+                2 => word(first + at / 4) >> (at % 4 * 2) & bytes(3),
                 4 => nibble(at),
                 5 => nibble(at) | (word(first + 4) >> at & bytes(1)) << 4,
                 6 => six(first + at / 4 * 3)[at % 4],
@@ -247,90 +256,5 @@ impl RowBlock {
             values.iter_mut().for_each(|value| *value = value.wrapping_mul(scale));
         }
         values
-    }
-}
-
-/// The type and size of a matrix that can be packed.
-#[derive(Clone, Copy, Debug)]
-pub struct PackedShape {
-    dtype: GgmlDType,
-    pub(super) form: Form,
-    pub(super) rows: usize,
-    pub(super) columns: usize,
-}
-
-impl PackedShape {
-    /// `None` for a type that has no packed form.
-    pub fn new(dtype: GgmlDType, rows: usize, columns: usize) -> Option<Self> {
-        Form::of(dtype).map(|form| Self { dtype, form, rows, columns })
-    }
-
-    pub(super) fn panels(&self) -> usize {
-        self.rows.div_ceil(PANEL_ROWS)
-    }
-
-    fn strip_lines(&self) -> usize {
-        self.columns.div_ceil(BLOCK) * self.form.stride()
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.panels() * STREAMS * self.strip_lines() * size_of::<Line>()
-    }
-
-    /// Packs the matrix `source`, as a GGUF file holds it, into `target`: zeroed, aligned to
-    /// 64 bytes and [`Self::bytes`] long.
-    pub fn pack(&self, pool: &super::Pool, source: &[u8], target: &mut [u8]) {
-        let bytes_of = |weights: usize| weights / self.dtype.block_size() * self.dtype.type_size();
-        let (row_bytes, tile_lines) = (bytes_of(self.columns), self.form.tile_lines());
-        pool.for_each_chunk(bytemuck::cast_slice_mut(target), self.strip_lines(), |index, strip| {
-            let (stream, panel) = (index / self.panels(), index % self.panels());
-            let rows = source.chunks_exact(row_bytes).skip(panel * PANEL_ROWS).take(PANEL_ROWS).enumerate();
-            for (row, data) in rows.filter(|(row, _)| row / TILE_ROWS % STREAMS == stream) {
-                let start = row / TILE_ROWS / STREAMS * tile_lines;
-                for (data, tiles) in data.chunks(bytes_of(BLOCK)).zip(strip.chunks_exact_mut(self.form.stride())) {
-                    ggml::read_block(self.dtype, self.form, data).write(
-                        self.form,
-                        &mut tiles[start..],
-                        row % TILE_ROWS,
-                    );
-                }
-            }
-        });
-    }
-}
-
-/// A packed matrix in a shared mapping.
-#[derive(Clone)]
-pub struct PackedMatrix {
-    pub(super) shape: PackedShape,
-    mapping: Arc<Mmap>,
-    range: Range<usize>,
-}
-
-impl PackedMatrix {
-    /// The matrix that [`PackedShape::pack`] wrote at `offset`.
-    pub fn new(shape: PackedShape, mapping: Arc<Mmap>, offset: usize) -> Self {
-        Self { shape, mapping, range: offset..offset + shape.bytes() }
-    }
-
-    /// All matrices of its model.
-    pub(super) fn whole_mapping(&self) -> &[Line] {
-        bytemuck::cast_slice(&self.mapping)
-    }
-
-    pub(super) fn panel(&self, index: usize) -> Panel<'_> {
-        let (all, lines) = (bytemuck::cast_slice(&self.mapping[self.range.clone()]), self.shape.strip_lines());
-        let strips = std::array::from_fn(|stream| &all[(stream * self.shape.panels() + index) * lines..][..lines]);
-        Panel { form: self.shape.form, strips }
-    }
-
-    pub(super) fn dequantize_row(&self, row: usize, out: &mut [f32]) {
-        let (form, panel) = (self.shape.form, self.panel(row / PANEL_ROWS));
-        for (index, out) in out.chunks_mut(BLOCK).enumerate() {
-            let block = RowBlock::read(form, panel.block(index), row % PANEL_ROWS);
-            for (column, (out, value)) in out.iter_mut().zip(block.integers(form)).enumerate() {
-                *out = block.scale * f32::from(value) - block.min_scale * f32::from(block.minimums[column / 32]);
-            }
-        }
     }
 }

@@ -10,6 +10,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use super::ahead::Ahead;
+
 /// Longer than the gap between two passes, and short enough to cost no battery.
 const SPIN_BEFORE_SLEEP: Duration = Duration::from_millis(2);
 const SPINS_PER_YIELD: u32 = 512;
@@ -22,6 +24,8 @@ struct Padded<T>(T);
 struct Job<'a> {
     count: usize,
     task: &'a (dyn Fn(usize) + Sync),
+    /// For each thread, what it is to fetch once it has nothing else to do.
+    then: &'a (dyn Fn(usize) -> Option<Ahead> + Sync),
 }
 
 #[derive(Default)]
@@ -40,7 +44,7 @@ struct Shared {
 impl Shared {
     /// Runs this thread's own share in order, which keeps its memory reads sequential, and then
     /// what is left of the others'. So a thread that has lost its core delays one item at most.
-    fn drain(&self, job: &Job, thread: usize) {
+    fn drain(&self, job: &Job, thread: usize, ahead: &mut Ahead) {
         let threads = self.taken.len();
         let work = AssertUnwindSafe(|| {
             for owner in (thread..threads).chain(0..thread) {
@@ -53,6 +57,7 @@ impl Shared {
                     }
                 }
             }
+            *ahead = (job.then)(thread).unwrap_or(*ahead);
         });
         if catch_unwind(work).is_err() {
             self.panicked.store(true, SeqCst);
@@ -60,11 +65,11 @@ impl Shared {
     }
 
     fn serve(&self, thread: usize) {
-        let mut seen = 0;
+        let (mut seen, mut ahead) = (0, Ahead::default());
         while !self.stop.load(SeqCst) {
             let idle_since = Instant::now();
             let posted = || self.jobs_posted.0.load(SeqCst) != seen;
-            while !spin(posted) && !self.stop.load(SeqCst) {
+            while !spin(&mut ahead, posted) && !self.stop.load(SeqCst) {
                 if idle_since.elapsed() > SPIN_BEFORE_SLEEP {
                     thread::park();
                 }
@@ -74,7 +79,7 @@ impl Shared {
             // SAFETY: the poster clears `job` and then waits until `inside` is zero, so a pointer
             // read after the increment stays valid until the decrement.
             if let Some(job) = unsafe { self.job.0.load(SeqCst).as_ref() } {
-                self.drain(job, thread);
+                self.drain(job, thread, &mut ahead);
             }
             self.inside.0.fetch_sub(1, SeqCst);
         }
@@ -82,12 +87,12 @@ impl Shared {
 }
 
 /// Spins briefly. If `ready` stays false, offers the core to another program and returns false.
-fn spin(ready: impl Fn() -> bool) -> bool {
+fn spin(ahead: &mut Ahead, ready: impl Fn() -> bool) -> bool {
     for _ in 0..SPINS_PER_YIELD {
         if ready() {
             return true;
         }
-        std::hint::spin_loop();
+        ahead.step();
     }
     thread::yield_now();
     false
@@ -119,18 +124,28 @@ impl Pool {
 
     /// Calls `task` once for each index below `count`. Tasks must not use the pool themselves.
     pub fn parallel_for(&self, count: usize, task: impl Fn(usize) + Sync) {
+        self.parallel_for_then(count, task, |_| None);
+    }
+
+    /// The same, with what each thread, by its index, is to fetch while it waits afterwards.
+    pub(super) fn parallel_for_then(
+        &self,
+        count: usize,
+        task: impl Fn(usize) + Sync,
+        then: impl Fn(usize) -> Option<Ahead> + Sync,
+    ) {
         if count <= 1 || self.workers.is_empty() {
             return (0..count).for_each(task);
         }
         let _turn = self.one_job_at_a_time.lock().unwrap_or_else(PoisonError::into_inner);
-        let (shared, job) = (&*self.shared, Job { count, task: &task });
+        let (shared, job, mut ahead) = (&*self.shared, Job { count, task: &task, then: &then }, Ahead::default());
         shared.taken.iter().for_each(|taken| taken.0.store(0, Relaxed));
         shared.job.0.store((&raw const job).cast_mut().cast(), SeqCst);
         shared.jobs_posted.0.fetch_add(1, SeqCst);
         self.workers.iter().for_each(|worker| worker.thread().unpark());
-        shared.drain(&job, 0);
+        shared.drain(&job, 0, &mut ahead);
         shared.job.0.store(std::ptr::null_mut(), SeqCst);
-        while !spin(|| shared.inside.0.load(SeqCst) == 0) {}
+        while !spin(&mut ahead, || shared.inside.0.load(SeqCst) == 0) {}
         assert!(!shared.panicked.swap(false, SeqCst), "a pool task panicked");
     }
 

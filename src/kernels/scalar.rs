@@ -12,15 +12,15 @@ pub(super) fn multiply(panel: Panel, inputs: Inputs, out: &mut [PanelSums]) {
         let weights = rows.each_ref().map(|row| row.integers(form));
         for (input, out) in inputs.block(index).iter().zip(&mut *out) {
             let values = bytemuck::cast::<_, [i8; BLOCK]>(input.spans).map(i16::from);
-            let sums: [i16; 8] = bytemuck::cast(input.sums_of_32);
+            let sums = bytemuck::cast_slice(input.sums(form));
             for ((row, weights), out) in rows.iter().zip(&weights).zip(&mut out.0) {
                 let product = row.scale * dot(weights, &values) as f32;
-                *out += input.scale * (product - row.min_scale * dot(&row.minimums, &sums) as f32);
+                *out += input.scale * (product - row.min_scale * dot(&row.minimums, sums) as f32);
             }
         }
     }
 }
 
-fn dot<const N: usize>(a: &[i16; N], b: &[i16; N]) -> i32 {
+fn dot(a: &[i16], b: &[i16]) -> i32 {
     a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
 }

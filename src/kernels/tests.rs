@@ -10,8 +10,10 @@ use memmap2::MmapMut;
 use super::*;
 use crate::model::random::random_tensor;
 
-const TYPES: [GgmlDType; 7] =
-    [GgmlDType::Q3K, GgmlDType::Q4K, GgmlDType::Q5K, GgmlDType::Q6K, GgmlDType::Q4_0, GgmlDType::Q5_0, GgmlDType::Q8_0];
+const TYPES: [GgmlDType; 8] = {
+    use GgmlDType::*;
+    [Q2K, Q3K, Q4K, Q5K, Q6K, Q4_0, Q5_0, Q8_0]
+};
 
 /// The same integers, summed in another order of floats.
 const SAME_ARITHMETIC: f32 = 1e-5;
@@ -122,6 +124,23 @@ fn products_match_the_scalar_twin_on_awkward_shapes() {
     }
 }
 
+#[test]
+fn half_precision_weights_match_candle() {
+    let backends = Vec::from_iter(vector_backends().into_iter().chain([scalar()]));
+    for (dtype, rows, columns, tokens) in
+        [(GgmlDType::F16, 1, 16, 1), (GgmlDType::F16, 130, 272, 11), (GgmlDType::BF16, 65, 48, 8)]
+    {
+        let matrix = random_matrix(dtype, rows, columns, 1);
+        let (linear, floats) = (pack(&[&matrix]), matrix.dequantize(&Device::Cpu).unwrap());
+        let x = random_tensor(&[tokens, columns], 3.0, 7).unwrap();
+        for backend in &backends {
+            let (actual, expected) = (backend.project(&x, &linear, None).unwrap(), x.matmul(&floats.t().unwrap()));
+            assert_close(&actual, &expected.unwrap(), SAME_ARITHMETIC, (backend.name(), dtype, rows));
+            assert_close(&backend.embed(&linear, &Vec::from_iter(0..rows as u32)).unwrap(), &floats, 1e-6, dtype);
+        }
+    }
+}
+
 /// Every code and integer scale at a limit, against inputs at theirs: nothing may saturate.
 #[test]
 fn products_survive_extreme_values() {
@@ -133,6 +152,7 @@ fn products_survive_extreme_values() {
             // The largest, a negative, a subnormal and a zero float scale.
             let scale = [0x7bff_u16, 0x7bff, 0x7bff, 0x7bff, 0xfbff, 0x0001, 0][row].to_le_bytes();
             match dtype {
+                GgmlDType::Q2K => block[80..].copy_from_slice(&scale.repeat(2)),
                 GgmlDType::Q3K => block[108..].copy_from_slice(&scale),
                 GgmlDType::Q4K | GgmlDType::Q5K => block[..4].copy_from_slice(&scale.repeat(2)),
                 GgmlDType::Q6K => block[192..].copy_from_slice(&[&[[0x7f, 0x80][row % 2]; 16][..], &scale].concat()),

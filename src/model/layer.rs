@@ -168,6 +168,15 @@ impl Layer {
             },
         })
     }
+
+    /// Tells each of its products which comes next, and returns the first.
+    pub fn precede(&mut self, next: &Linear) -> &Linear {
+        self.feed_forward.output.precede(next, false);
+        self.feed_forward.input.precede(&self.feed_forward.output, false);
+        self.mixing.output.precede(&self.feed_forward.input, true);
+        self.mixing.input.precede(&self.mixing.output, false);
+        &self.mixing.input
+    }
 }
 
 /// What all layers of one pass share.

@@ -40,7 +40,7 @@ impl Transformer {
     pub fn load(file: &Gguf, backend: Backend, cache: Option<&Path>, progress: &Progress) -> Result<Self> {
         let config = Config::from_gguf(file)?;
         let weights = Weights::open(file, &backend, cache, progress)?;
-        let layers =
+        let mut layers: Vec<_> =
             (0..config.layers.len()).map(|index| Layer::load(&weights, &config, index)).collect::<Result<_>>()?;
         let table = |name: &str| {
             file.expect_shape(name, &[config.vocab, config.width])?;
@@ -49,6 +49,7 @@ impl Transformer {
         let embeddings = table("token_embd.weight")?;
         let is_tied = !file.has_tensor("output.weight");
         let output = if is_tied { embeddings.clone() } else { table("output.weight")? };
+        layers.iter_mut().rfold(&output, |next, layer| layer.precede(next));
         let pass_bytes = file.bytes_of(|name| is_tied || name != "token_embd.weight");
         let output_norm = weights.vector("output_norm.weight", config.width)?;
         Ok(Self { config, backend, embeddings, layers, output_norm, output, pass_bytes })

@@ -3,15 +3,16 @@
 mod seal;
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "archive")]
 pub(crate) use seal::read_sealed;
-#[cfg(feature = "hub")]
+#[cfg(any(feature = "archive", feature = "hub"))]
 pub(crate) use seal::sealing;
 pub(crate) use seal::{is_sealed, is_undamaged};
 
@@ -79,6 +80,15 @@ impl Claim {
         });
         written.and_then(|()| fs::rename(&draft, &self.path)).inspect_err(|_| _ = fs::remove_file(&draft))
     }
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    Claim::new(path)?.write(|file| file.write_all(&serde_json::to_vec(value)?))
+}
+
+/// `None` for a file that is absent or holds something else.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// Removes a file that ruki wrote, with its lock, its seal and any draft that a killed run left.
@@ -163,8 +173,6 @@ pub(crate) fn sha256(path: &Path) -> io::Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     #[test]

@@ -3,14 +3,14 @@
 //! `FILE.seal` holds its checksum, and its size and times when that was last right. So the file is
 //! read through only after those change.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Claim, Stamp, read_in_pieces, with_suffix};
+use super::{Claim, Stamp, read_in_pieces, read_json, with_suffix, write_json};
 
 pub(super) const SUFFIX: &str = ".seal";
 
@@ -28,11 +28,11 @@ impl Seal {
     }
 
     fn read(path: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(with_suffix(path, SUFFIX)).ok()?).ok()
+        read_json(&with_suffix(path, SUFFIX))
     }
 
     fn write(&self, path: &Path) -> io::Result<()> {
-        Claim::new(&with_suffix(path, SUFFIX))?.write(|file| file.write_all(&serde_json::to_vec(self)?))
+        write_json(&with_suffix(path, SUFFIX), self)
     }
 
     fn fits(&self, path: &Path) -> bool {
@@ -71,5 +71,5 @@ pub(crate) fn is_undamaged(path: &Path) -> bool {
 /// The content of a file that was written with [`Claim::write_sealed`], unless it is damaged.
 #[cfg(feature = "archive")]
 pub(crate) fn read_sealed(path: &Path) -> Option<Vec<u8>> {
-    is_sealed(path).then(|| fs::read(path).ok())?
+    is_sealed(path).then(|| std::fs::read(path).ok())?
 }

@@ -28,11 +28,11 @@ struct Record {
 
 impl Record {
     fn read(path: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(path.with_extension("json")).ok()?).ok()
+        store::read_json(&path.with_extension("json"))
     }
 
     fn write(&self, path: &Path) -> io::Result<()> {
-        Claim::new(&path.with_extension("json"))?.write(|file| file.write_all(&serde_json::to_vec(self)?))
+        store::write_json(&path.with_extension("json"), self)
     }
 }
 

@@ -7,6 +7,7 @@ use super::claims;
 use super::evidence::Evidence;
 use crate::chat::Probe;
 use crate::chat::reading::{NOT_FOUND, SENTENCE};
+use crate::decode::log_sum_exp;
 use crate::message::ToolOutput;
 use crate::{Result, prose};
 
@@ -102,9 +103,7 @@ impl Start {
 
 /// The log-probability that the next token is one of these.
 fn any_of(row: &[f32], tokens: &[u32]) -> f32 {
-    let each = || tokens.iter().map(|token| row[*token as usize]);
-    let highest = each().fold(f32::MIN, f32::max);
-    highest + each().map(|value| (value - highest).exp()).sum::<f32>().ln()
+    log_sum_exp(&Vec::from_iter(tokens.iter().map(|token| row[*token as usize])), f32::INFINITY)
 }
 
 /// Whether a word or a number goes on across this place.

@@ -189,12 +189,11 @@ impl Page {
         let (lines, mut text, mut at, mut follows_table) = (lines(self.0), String::new(), 0, false);
         while let Some(line) = lines.get(at) {
             let before = at.checked_sub(1).map(|before| &lines[before]);
-            let is_apart = before
-                .is_some_and(|before| (before[0].baseline - line[0].baseline).abs() > PARAGRAPH_GAP * line[0].size);
-            text.extend(is_apart.then_some('\n'));
+            let [above, below] = [before, lines.get(at + 1)]
+                .map(|other| other.map(|other| (other[0].baseline - line[0].baseline).abs()));
+            text.extend((above > Some(PARAGRAPH_GAP * line[0].size)).then_some('\n'));
             text += &(Vec::from_iter(line.iter().map(|cell| cell.text.trim_end())).join(" ") + "\n");
-            let gap_to = |other: Option<&Vec<Cell>>| other.map(|other| (other[0].baseline - line[0].baseline).abs());
-            let is_set_off = gap_to(before) > gap_to(lines.get(at + 1)).map(|gap| PARAGRAPH_GAP * gap);
+            let is_set_off = above > below.map(|gap| PARAGRAPH_GAP * gap);
             // A line in the middle of a form or a table is no header.
             let may_head = before.is_none_or(|before| before.len() < MIN_COLUMNS) || follows_table || is_set_off;
             let rows = if may_head { rows(line, &lines[at + 1..]) } else { Vec::new() };

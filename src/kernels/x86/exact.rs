@@ -44,7 +44,7 @@ impl<S: Ints, const VECTORS: usize> Scales<S, VECTORS> {
     #[inline(always)]
     pub fn zeroed(s: S) -> Self {
         let (float, int) = (s.splat(0.0), s.splat_int(0));
-        let header = Header { scale: float, min_scale: float, scales: [int; 8], minimums: [int; 4] };
+        let header = Header { scale: float, min_scale: float, scales: [int; 8], minimums: [int; 8] };
         Self { headers: [header; VECTORS], groups: [[int; VECTORS]; 16] }
     }
 
@@ -142,11 +142,10 @@ impl<S: Ints, const VECTORS: usize> Scales<S, VECTORS> {
         first_row: usize,
     ) {
         for ((sums, input), out) in sums.iter().zip(inputs).zip(out) {
-            let input_sums: &[u32] = if form.groups() == 16 { &input.sums_of_16 } else { &input.sums_of_32 };
             for (vector, header) in self.headers.iter().enumerate() {
                 let factors: &[S::I] = if form.has_minimums() { &header.minimums } else { &header.scales };
                 let mut offset = s.splat_int(0);
-                for (&factor, &pair) in factors.iter().zip(input_sums) {
+                for (&factor, &pair) in factors.iter().zip(input.sums(form)) {
                     offset = s.dot_words(offset, factor, s.splat_int(pair));
                 }
                 let product = if form.has_minimums() {

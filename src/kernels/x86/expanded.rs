@@ -32,7 +32,7 @@ impl Expanded {
     #[inline(always)]
     fn fill_rows<S: Ints>(&mut self, s: S, form: Form, rows: Rows<S>, first_row: usize) {
         let (header, zero) = (rows.header(), s.splat(0.0));
-        let (mut slopes, mut minimums) = ([zero; 16], [zero; 8]);
+        let (mut slopes, mut minimums) = ([zero; 16], [zero; 16]);
         let (mut highest, mut lowest) = (s.splat(1e-30), zero);
         for group in 0..form.groups() {
             slopes[group] = s.mul(s.to_float(group_of(s, &header.scales, group)), header.scale);

@@ -15,7 +15,7 @@ macro_rules! intrinsics {
 /// Runs `$kernel` under `$simd`, compiled once for each form with `$form` a constant.
 macro_rules! for_constant_form {
     ($simd:ident, $form:ident, $kernel:expr) => {
-        for_constant_form!($simd, $form, $kernel, Q3_K Q4_K Q5_K Q6_K Q4_0 Q5_0 Q8_0)
+        for_constant_form!($simd, $form, $kernel, Q2_K Q3_K Q4_K Q5_K Q6_K Q4_0 Q5_0 Q8_0)
     };
     ($simd:ident, $form:ident, $kernel:expr, $($name:ident)*) => {
         match $form {

@@ -20,7 +20,7 @@ pub(super) struct Header<S: Ints> {
     pub scale: S::F,
     pub min_scale: S::F,
     pub scales: [S::I; 8],
-    pub minimums: [S::I; 4],
+    pub minimums: [S::I; 8],
 }
 
 /// The word of `group` in `pairs`, sign-extended.
@@ -65,18 +65,27 @@ impl<'a, S: Ints> Rows<'a, S> {
     pub fn header(&self) -> Header<S> {
         let (s, floats) = (self.simd, &self.tile[0].0);
         let (zero, scale) = (s.splat_int(0), s.load(&bytemuck::cast_ref::<_, [f32; 16]>(floats)[self.lane..]));
-        let mut header = Header::<S> { scale, min_scale: s.splat(0.0), scales: [zero; 8], minimums: [zero; 4] };
+        let mut header = Header::<S> { scale, min_scale: s.splat(0.0), scales: [zero; 8], minimums: [zero; 8] };
+        if self.form.has_minimums() {
+            let [scales, min_scales]: &[[f16; 16]; 2] = bytemuck::cast_ref(floats);
+            header.scale = s.load_f16(&scales[self.lane..]);
+            header.min_scale = s.load_f16(&min_scales[self.lane..]);
+        }
         match self.form.scales {
             Scales::WithMinimums => {
-                let [scales, min_scales]: &[[f16; 16]; 2] = bytemuck::cast_ref(floats);
-                header.scale = s.load_f16(&scales[self.lane..]);
-                header.min_scale = s.load_f16(&min_scales[self.lane..]);
                 let values = self.six_bit_values(1);
                 for at in 0..2 {
                     header.scales[2 * at] = s.and(values[at], s.splat_int(0x00ff_00ff));
                     header.scales[2 * at + 1] = s.shift_right_words(values[at], 8);
                     header.minimums[2 * at] = s.and(values[2 + at], s.splat_int(0x00ff_00ff));
                     header.minimums[2 * at + 1] = s.shift_right_words(values[2 + at], 8);
+                }
+            }
+            Scales::Nibbles => {
+                for pair in 0..8 {
+                    let nibbles = s.shift_right(self.line(1 + pair / 2), pair as i32 % 2 * 8);
+                    header.scales[pair] = s.and(nibbles, s.splat_int(0x000f_000f));
+                    header.minimums[pair] = s.and(s.shift_right(nibbles, 4), s.splat_int(0x000f_000f));
                 }
             }
             Scales::Bytes => {
@@ -103,6 +112,7 @@ impl<'a, S: Ints> Rows<'a, S> {
         match self.form.bits {
             8 => span.line(step),
             6 => span.six_bit_values(step / 4 * 3)[step % 4],
+            2 => s.mask_bytes(s.shift_right(span.line(step / 4), step as i32 % 4 * 2), 3),
             bits => {
                 let nibbles = s.mask_bytes(s.shift_right(span.line(step / 2), step as i32 % 2 * 4), 15);
                 if bits == 4 {

@@ -1,6 +1,6 @@
 //! A clause word for word, with the items and exceptions that belong to it.
 
-use super::{ArchiveTool, Recognised, after_opening, sure};
+use super::{ArchiveTool, Recognised, after_opening, nothing_matches, sure};
 use crate::archive::{Passage, Snapshot, query_terms, terms};
 use crate::message::{Kind, ToolOutput};
 use crate::tools::Context;
@@ -63,7 +63,7 @@ fn quote(archive: &Snapshot, subject: &str, _: &Context) -> Result<ToolOutput> {
     let words = prose::words(subject).filter(|(_, word)| terms(word).iter().all(|term| !manner.contains(term)));
     let subject = words.map(|(place, _)| &subject[place]).collect::<Vec<_>>().join(" ");
     let Some(best) = archive.rank(&subject, 1)?.best.into_iter().next().filter(|best| best.coverage >= 0.5) else {
-        return Ok(ToolOutput::not_found("Nothing in the archive matches."));
+        return Ok(nothing_matches());
     };
     let Passage { document, number, place, .. } = &best.passage;
     let around = archive.passages(document, number.saturating_sub(REACH)..number + REACH)?;

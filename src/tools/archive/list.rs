@@ -38,11 +38,11 @@ static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
 
 fn recognise(_: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
     // Most questions need not wait for the pattern to compile.
-    let may_fit = FILES.iter().any(|noun| question.to_lowercase().contains(noun));
+    let lower = question.to_lowercase();
+    let may_fit = FILES.iter().any(|noun| lower.contains(noun));
     let Some(found) = may_fit.then(|| REQUEST.captures(question)).flatten() else { return Ok(None) };
-    let is_about_all = ["how many", "list", "count", "сколько", "перечисли"]
-        .iter()
-        .any(|start| question.to_lowercase().starts_with(start));
+    let is_about_all =
+        ["how many", "list", "count", "сколько", "перечисли"].iter().any(|start| lower.starts_with(start));
     let subject = found.get(1).map(|subject| subject.as_str().trim_matches(['"', '«', '»']));
     let subject = subject.or(Some("")
         .filter(|_| is_about_all && prose::words(question).filter(|(_, word)| !prose::is_little(word)).count() <= 3));
@@ -54,8 +54,9 @@ fn list(archive: &Snapshot, subject: &str, context: &Context) -> Result<ToolOutp
     // Иван and Иванов have one stem, so a name is compared as a name.
     let is_name =
         subject.split(' ').all(|word| word.starts_with(char::is_uppercase) && word.chars().all(char::is_alphabetic));
+    let length = terms(subject).len() + GAP;
     let mentions = |text: &str| {
-        let (words, length) = (if is_name { names::spell(text) } else { terms(text) }, terms(subject).len() + GAP);
+        let words = if is_name { names::spell(text) } else { terms(text) };
         let holds = |run: &[String]| {
             if is_name { names::holds(run, &spelled) } else { wanted.iter().all(|term| run.contains(term)) }
         };

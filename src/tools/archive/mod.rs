@@ -60,6 +60,10 @@ impl ArchiveTool {
     }
 }
 
+fn nothing_matches() -> ToolOutput {
+    ToolOutput::not_found("Nothing in the archive matches.")
+}
+
 /// Texts as the model reads them: those of one section together, under its title.
 fn show(kind: Kind, sources: Vec<Source>) -> ToolOutput {
     let mut sections = Vec::new();

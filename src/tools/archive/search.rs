@@ -1,6 +1,6 @@
 //! A look-up: the few sentences that are likeliest to hold an answer, or none.
 
-use super::{ArchiveTool, Recognised, after_opening, show};
+use super::{ArchiveTool, Recognised, after_opening, nothing_matches, show};
 use crate::archive::{Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::{Certainty, Context};
@@ -238,7 +238,7 @@ fn card_in_other_letters(archive: &Snapshot, query: &str) -> Result<ToolOutput> 
     {
         return Ok(show(Kind::Excerpts, passages.iter().map(|passage| passage.source()).collect()));
     }
-    Ok(ToolOutput::not_found("Nothing in the archive matches."))
+    Ok(nothing_matches())
 }
 
 /// A sentence's own score, less a part of what its passage lacks beside the best.
