@@ -143,6 +143,9 @@ pub struct ToolOutput {
     /// For each source, if it is known: how much less like the query it is than the best, from 0 to about 1.
     #[serde(skip)]
     pub lags: Vec<f32>,
+    /// For excerpts of running text: the share of the query that they hold, from 0 to 1.
+    #[serde(skip)]
+    pub coverage: Option<f32>,
     /// How many passages match a search, shown or not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,

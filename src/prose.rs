@@ -42,6 +42,11 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> 
     })
 }
 
+/// Those of [`words`] that say something of a subject.
+pub(crate) fn telling_words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
+    words(text).filter(|(_, word)| !is_little(word))
+}
+
 /// Whether two words differ in no more than their endings.
 pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
     let common = a.chars().zip(b.chars()).take_while(|(a, b)| a == b && a.is_alphabetic()).count();

@@ -47,6 +47,8 @@ pub(crate) struct Ranked {
     pub holds: Vec<f32>,
     /// The share of the query that it holds.
     pub coverage: f32,
+    /// How many names and numbers of the query it lacks.
+    pub missing_names: usize,
     /// How near it is in meaning, or 0 if that is not known.
     pub similarity: f32,
     /// Each sentence, with the share of the query that it holds.
@@ -170,7 +172,9 @@ impl Snapshot {
         }
         let holds: Vec<_> = ranking.words.iter().map(|word| word.word.presence(&all)).collect();
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
+        let missing_names =
+            ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0).count();
         let score = bm25 + coverage + sentences.iter().map(|(_, score)| *score).fold(0.0, f32::max);
-        Ok(Ranked { passage, score, holds, coverage, similarity: 0.0, sentences })
+        Ok(Ranked { passage, score, holds, coverage, missing_names, similarity: 0.0, sentences })
     }
 }

@@ -12,7 +12,7 @@ const NEW_WORD: usize = 3;
 const CLAIM: usize = 10;
 
 fn telling_words(text: &str) -> Vec<String> {
-    prose::words(text).map(|(_, word)| word).filter(|word| !prose::is_little(word)).collect()
+    prose::telling_words(text).map(|(_, word)| word).collect()
 }
 
 fn all_claims(text: &str) -> impl Iterator<Item = (&str, Claim)> {

@@ -1,6 +1,7 @@
 //! What the tools have returned and the user has said, sentence by sentence, and what that bears out.
 
 use super::claims::{self, Claim, Value};
+use super::units::Measure;
 use crate::message::{Call, Kind, Message, Source, ToolOutput};
 use crate::prose::{self, is_same_word};
 
@@ -129,6 +130,23 @@ impl Evidence {
         self.statements.iter().any(|statement| statement.has_word(word))
     }
 
+    /// The telling words of `text` that the question lacks.
+    pub fn new_words<'a>(&'a self, text: &'a str) -> impl Iterator<Item = String> {
+        prose::telling_words(text).map(|(_, word)| word).filter(|word| !self.question.has_word(word))
+    }
+
+    pub fn asked_measure(&self) -> Option<Measure> {
+        self.question.words.iter().find_map(|word| Measure::asked_by(word))
+    }
+
+    /// Whether the current results speak of a measure, as "Height" does.
+    pub fn names(&self, measure: Measure) -> bool {
+        self.current()
+            .iter()
+            .flat_map(|statement| &statement.words)
+            .any(|word| Measure::asked_by(word) == Some(measure))
+    }
+
     pub fn holds(&self, claim: &Claim) -> bool {
         match &claim.value {
             Value::Name(words) => words.iter().all(|word| self.has_word(word) || self.given.has_word(word)),
@@ -153,7 +171,7 @@ impl Evidence {
         let is_combined = |a: &Claim, b: &Claim| {
             let is_age = a.unit().is_none()
                 && b.unit().is_none()
-                && claim.unit().is_none_or(|unit| unit.measure == super::units::Measure::Time);
+                && claim.unit().is_none_or(|unit| unit.measure == Measure::Time);
             let results = number(a).zip(number(b)).map(|(a, b)| [a + b, a - b, a - b - f64::from(is_age)]);
             (is_age || a.unit() == claim.unit() && b.unit() == claim.unit())
                 && a.place != b.place
@@ -165,8 +183,7 @@ impl Evidence {
 
     /// What `claim` should have been, as its source writes it, if exactly one thing fits its place.
     pub fn correction(&self, sentence: &str, claim: &Claim) -> Option<String> {
-        let before = prose::words(&sentence[..claim.place.start]).map(|(_, word)| word);
-        let before = before.filter(|word| !prose::is_little(word)).last();
+        let before = prose::telling_words(&sentence[..claim.place.start]).last().map(|(_, word)| word);
         let mut fitting: Vec<(bool, String)> = Vec::new();
         for statement in self.current() {
             if let Value::Quotation(said) = &claim.value {

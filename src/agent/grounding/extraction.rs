@@ -18,13 +18,9 @@ pub(super) fn split(text: &str) -> (&str, Option<&str>) {
     }
 }
 
-fn new_words<'a>(evidence: &'a Evidence, text: &'a str) -> impl Iterator<Item = String> {
-    prose::words(text).map(|(_, word)| word).filter(|word| !prose::is_little(word) && !evidence.question.has_word(word))
-}
-
 pub(super) fn most_words(evidence: &Evidence, words: &str) -> usize {
     evidence.question.text.split_whitespace().count()
-        + EXTRA_WORDS.max(new_words(evidence, words).count() + EXTRA_WORDS / 2)
+        + EXTRA_WORDS.max(evidence.new_words(words).count() + EXTRA_WORDS / 2)
 }
 
 /// Where the clauses of `text` begin and end, as pairs around each mark between two.
@@ -67,7 +63,7 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
             .map_or(words, |(core, _)| core);
         let said: Vec<_> = prose::words(sentence).map(|(_, word)| word).collect();
         let keeps =
-            new_words(evidence, words).all(|word| said.contains(&word)) && sentence.split_whitespace().count() <= most;
+            evidence.new_words(words).all(|word| said.contains(&word)) && sentence.split_whitespace().count() <= most;
         let is_name_or_figure = words.split(' ').all(|word| !word.starts_with(char::is_lowercase));
         // A name or a figure has to stand as its source has it.
         shorten(sentence, words, most, false).or((keeps && !is_name_or_figure).then(|| sentence.into()))
@@ -75,7 +71,7 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
     // The words may stand in several sentences.
     let mut statements = Vec::from_iter(evidence.current());
     let held = |statement: &Statement| {
-        evidence.question.words.iter().filter(|word| !prose::is_little(word) && statement.has_word(word)).count()
+        prose::telling_words(&evidence.question.text).filter(|(_, word)| statement.has_word(word)).count()
     };
     statements.sort_by_cached_key(|statement| std::cmp::Reverse(held(statement)));
     let from_source =

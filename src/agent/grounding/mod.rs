@@ -5,6 +5,7 @@ mod citing;
 mod claims;
 mod evidence;
 mod extraction;
+mod placement;
 mod spans;
 mod units;
 
@@ -15,7 +16,6 @@ use regex::Regex;
 use claims::{Claim, claims};
 use evidence::Evidence;
 use spans::Spans;
-use units::Measure;
 
 use crate::chat::{Probe, Review, Verdict, reading};
 use crate::message::{Message, is_look_up};
@@ -150,28 +150,21 @@ impl Grounding {
             return false;
         }
         let new: Vec<_> = claims(sentence).into_iter().filter(|claim| !question.holds(claim)).collect();
-        let asked = question.words.iter().find_map(|word| Measure::asked_by(word));
-        let measures: Vec<_> = new.iter().filter_map(|claim| Some(claim.unit()?.measure)).collect();
-        let is_named = |measure| {
-            statements
-                .iter()
-                .flat_map(|statement| &statement.words)
-                .any(|word| Measure::asked_by(word) == Some(measure))
-        };
-        if asked.is_some_and(|asked| !measures.contains(&asked) && !is_named(asked) && new.iter().any(Claim::is_figure))
-        {
+        let figures: Vec<_> = new.iter().filter(|claim| claim.is_figure()).collect();
+        // A word that is no known unit, such as "francs", may be the right one.
+        let may_be =
+            |figure: &&Claim, asked| figure.unit().map_or(!figure.label.is_empty(), |unit| unit.measure == asked);
+        let asked = self.evidence.asked_measure().filter(|asked| !figures.is_empty() && !self.evidence.names(*asked));
+        if asked.is_some_and(|asked| !figures.iter().any(|figure| may_be(figure, asked))) {
             return false;
         }
-        let figures: Vec<_> = new.iter().filter(|claim| claim.is_figure()).collect();
         let decisive = if figures.is_empty() { new.iter().collect() } else { figures };
         if !decisive.is_empty() {
             return decisive.iter().any(|claim| !self.is_doubtful(claim));
         }
         // With no figure or name, its own words must come from the excerpts, if those are in its language.
-        let words = prose::words(sentence)
-            .map(|(_, word)| word)
-            .filter(|word| !prose::is_little(word) && !question.has_word(word));
-        let (held, invented): (Vec<_>, Vec<_>) = words.partition(|word| self.evidence.has_word(word));
+        let (held, invented): (Vec<_>, Vec<_>) =
+            self.evidence.new_words(sentence).partition(|word| self.evidence.has_word(word));
         held.len() >= invented.len()
             || statements.iter().all(|statement| prose::is_russian(&statement.text) != prose::is_russian(sentence))
     }

@@ -32,6 +32,9 @@ const SHORT_CHARACTERS: usize = 100;
 const NEIGHBOURS: usize = 2;
 const QUESTION_WORDS: &str = "what which who whom whose when where why how name is are was were did does do has have \
     кто что где когда почему сколько какой какая какие каков какова";
+const PREPOSITIONS: &str =
+    "in on at to for from by with of since until during after before under в на с к у о от до из за по для";
+const WHICH: &str = "what which who whom whose when how каком какой какого какую каких кем кого чем чего";
 const TO_LOOK_UP: [&str; 18] = [
     "find",
     "look up",
@@ -94,18 +97,21 @@ const TO_MAKE: [&str; 35] = [
 const PERSONS: &str = "he she his her him он она его ее";
 const POINTERS: &str = "it they its their them that this and они оно их это а";
 
-impl Ranking {
-    fn share(&self, ranked: &Ranked) -> f32 {
-        let missing = self.words.iter().zip(&ranked.holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0);
-        ranked.coverage - MISSING_NAME * missing.count() as f32
-    }
+fn share(ranked: &Ranked) -> f32 {
+    ranked.coverage - MISSING_NAME * ranked.missing_names as f32
+}
 
-    fn is_relevant(&self, archive: &Snapshot, ranked: &Ranked) -> bool {
+impl Ranking {
+    /// The passages from the first that is worth reading.
+    fn relevant(&self, archive: &Snapshot) -> &[Ranked] {
+        if self.best.first().is_some_and(|best| share(best) >= RELEVANT || best.similarity >= NEAR_IN_MEANING) {
+            return &self.best;
+        }
         // The right card is worth reading even if the question has other words for all but the name.
-        let is_named_card = archive.is_on_card(&ranked.passage)
-            && self.share(ranked) == ranked.coverage
-            && self.words.iter().any(|word| word.word.is_name);
-        self.share(ranked) >= RELEVANT || is_named_card || ranked.similarity >= NEAR_IN_MEANING
+        let has_name = self.words.iter().any(|word| word.word.is_name);
+        let is_named_card =
+            |ranked: &Ranked| has_name && ranked.missing_names == 0 && archive.is_on_card(&ranked.passage);
+        self.best.iter().position(is_named_card).map_or(&[], |at| &self.best[at..])
     }
 
     /// Whether the words that a passage holds would seldom meet in one by chance.
@@ -139,24 +145,31 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
     let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
     let has = |list: &str, words: &[String]| words.iter().any(|word| prose::is_among(list, word));
     let subject = after_opening(question, &TO_LOOK_UP);
-    let is_question = has(QUESTION_WORDS, &words[..words.len().min(1)]) || question.ends_with('?') || subject.is_some();
+    // "Since what year", "written by whom"
+    let after_preposition =
+        |[before, word]: &[String; 2]| prose::is_among(PREPOSITIONS, before) && prose::is_among(WHICH, word);
+    let opens_as_question = has(QUESTION_WORDS, &words[..words.len().min(1)]);
+    let is_question = opens_as_question
+        || [words.first_chunk(), words.last_chunk()].into_iter().flatten().any(after_preposition)
+        || question.ends_with('?')
+        || subject.is_some();
     let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
     let query = without_arithmetic(subject.unwrap_or(question));
     let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
         || words.iter().all(|word| prose::is_little(word));
-    let wants_other = is_small_talk || after_opening(question, &TO_MAKE).is_some();
+    let wants_made = after_opening(question, &TO_MAKE).is_some();
+    let wants_other = is_small_talk || wants_made;
     // Advice may be in the archive, if it is asked for as a question. A poem is not.
-    if wants_other && !has(QUESTION_WORDS, &words[..words.len().min(1)]) {
+    if wants_other && !opens_as_question {
         return Ok(None);
     }
     let ranking = archive.rank(&query, 1)?;
-    let is_strong = |best: &Ranked| {
-        ranking.share(best) >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING
-    };
+    let is_strong =
+        |best: &Ranked| share(best) >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING;
     let is_strong = ranking
         .best
         .first()
-        .is_some_and(|best| is_strong(best) && ((is_question || is_keywords) && !wants_other || best.coverage > 0.7));
+        .is_some_and(|best| is_strong(best) && ((is_question || is_keywords) && !wants_made || best.coverage > 0.7));
     let is_bare = !is_strong && !ranking.words.iter().any(|word| word.word.is_name);
     let points_back = context.is_follow_up && (has(PERSONS, &words) || is_bare && has(POINTERS, &words));
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
@@ -165,9 +178,7 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     let ranking = archive.rank(query, PASSAGES_SHOWN)?;
-    let Some(best) = ranking.best.first().filter(|best| ranking.is_relevant(archive, best)) else {
-        return card_in_other_letters(archive, query);
-    };
+    let relevant @ [best, ..] = ranking.relevant(archive) else { return card_in_other_letters(archive, query) };
     // A decoy differs from the best in just a name or a number of the query.
     let has_names = |other: &Ranked| {
         ranking
@@ -183,7 +194,7 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
                 && other.similarity >= best.similarity
                 && other.coverage > 0.99
     };
-    let rivals: Vec<_> = ranking.best.iter().filter(is_rival).take(PASSAGES_SHOWN).collect();
+    let rivals: Vec<_> = relevant.iter().filter(is_rival).take(PASSAGES_SHOWN).collect();
     let mut sources = Vec::new();
     for (ranked, chosen) in rivals.iter().zip(best_sentences(&rivals)).filter(|(_, chosen)| !chosen.is_empty()) {
         let (passage, is_card) = (&ranked.passage, archive.is_on_card(&ranked.passage));
@@ -204,11 +215,10 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         sources.extend(more.into_iter().filter(|source| !sources.contains(source)).collect::<Vec<_>>());
     }
     let mut output = show(Kind::Excerpts, sources);
+    let is_prose =
+        |Ranked { passage, .. }: &Ranked| passage.text.len() > 2 * SHORT_CHARACTERS && !archive.is_on_card(passage);
     // Above running text, a title is a wrong answer that a small model is quick to take.
-    if rivals
-        .iter()
-        .all(|ranked| ranked.passage.text.len() > 2 * SHORT_CHARACTERS && !archive.is_on_card(&ranked.passage))
-    {
+    if rivals.iter().all(|ranked| is_prose(ranked)) {
         let passages = output.sources.chunk_by(|a, b| (&a.path, a.place.line) == (&b.path, b.place.line));
         let passages = passages.map(|run| Vec::from_iter(run.iter().map(|source| source.quote.as_str())).join(" "));
         output.text = Vec::from_iter(passages).join("\n\n");
@@ -225,7 +235,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         .iter()
         .map(|source| score(source).filter(|_| !archive.is_on_card(&best.passage)).map_or(0.0, |score| top - score))
         .collect();
-    Ok(ToolOutput { total: Some(ranking.total), lags, ..output })
+    let coverage = is_prose(best).then_some(best.coverage.max(best.similarity));
+    Ok(ToolOutput { total: Some(ranking.total), lags, coverage, ..output })
 }
 
 /// A question in Russian may name a person whose card is in English, and the other way round.
