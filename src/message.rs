@@ -146,6 +146,9 @@ pub struct ToolOutput {
     /// For excerpts of running text: the share of the query that they hold, from 0 to 1.
     #[serde(skip)]
     pub coverage: Option<f32>,
+    /// The excerpts lack a noun of the query, so they may be about something else.
+    #[serde(skip)]
+    pub is_loose: bool,
     /// How many passages match a search, shown or not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,

@@ -51,6 +51,8 @@ pub(crate) struct Ranked {
     pub missing_names: usize,
     /// How near it is in meaning, or 0 if that is not known.
     pub similarity: f32,
+    /// The whole of its document, if that is a card.
+    pub card: Option<String>,
     /// Each sentence, with the share of the query that it holds.
     pub sentences: Vec<(Range<usize>, f32)>,
 }
@@ -166,15 +168,18 @@ impl Snapshot {
             sentences.push((range, ranking.sentence_score(&own, &title)));
             all.extend(own);
         }
-        if self.is_on_card(&passage) {
-            let card = self.passages(&passage.document, 0..usize::MAX)?;
-            all.extend(card.iter().flat_map(|other| terms(&other.place.heading).into_iter().chain(terms(&other.text))));
-        }
+        let card = self.is_on_card(&passage).then(|| self.whole_text(&passage)).transpose()?;
+        all.extend(card.iter().flat_map(|card| terms(card)));
         let holds: Vec<_> = ranking.words.iter().map(|word| word.word.presence(&all)).collect();
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
         let missing_names =
             ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0).count();
         let score = bm25 + coverage + sentences.iter().map(|(_, score)| *score).fold(0.0, f32::max);
-        Ok(Ranked { passage, score, holds, coverage, missing_names, similarity: 0.0, sentences })
+        Ok(Ranked { passage, score, holds, coverage, missing_names, similarity: 0.0, card, sentences })
+    }
+
+    fn whole_text(&self, passage: &Passage) -> Result<String> {
+        let all = self.passages(&passage.document, 0..usize::MAX)?;
+        Ok(all.iter().fold(String::new(), |text, other| text + "\n" + &other.place.heading + "\n" + &other.text))
     }
 }

@@ -10,6 +10,7 @@ const NEARLY: f32 = 3.0;
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
     Start,
+    LineStart,
     /// Right after this text. The surer the model was of its first token, the less it counts.
     UnsureAfter(&'static str),
     InCalls,
@@ -45,6 +46,7 @@ pub(super) fn apply(leans: &[Lean], moment: &Moment, tokenizer: &Tokenizer, logi
     for Lean { place, towards, by } in leans {
         let by = match place {
             Place::Start if moment.written.is_empty() => *by,
+            Place::LineStart if moment.written.last().is_none_or(|byte| *byte == b'\n') => *by,
             Place::UnsureAfter(text) if moment.written == text.as_bytes() => (by - moment.first_lead).max(0.0),
             Place::InCalls if moment.is_in_calls => *by,
             _ => continue,

@@ -77,10 +77,10 @@ impl Prompt {
             return syntax.leans().into();
         }
         let unlikely_call = is_unclaimed.then_some(Lean { place: Place::Start, towards: syntax.opening(), by: -2.5 });
-        // The examples begin with a lead, which the model must not copy unasked.
-        let unasked_lead =
-            self.lessons.reading.then_some(Lean { place: Place::Start, towards: reading::LEAD, by: -8.0 });
-        unlikely_call.into_iter().chain(unasked_lead).collect()
+        // The model must not copy the examples' labels unasked.
+        let labels = [reading::LEAD, reading::SENTENCE.trim_start()];
+        let labels = labels.map(|towards| Lean { place: Place::LineStart, towards, by: -8.0 });
+        unlikely_call.into_iter().chain(labels.into_iter().filter(|_| self.lessons.reading)).collect()
     }
 
     /// `None` where the template presents tools itself.

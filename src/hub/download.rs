@@ -44,7 +44,10 @@ impl ProgressHandler for Reporter {
             ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, .. }) => *bytes_completed,
             _ => return,
         };
-        self.progress.report(&self.task, done, self.total);
+        // The end comes more than once, and would begin a new bar each time.
+        if done < self.total {
+            self.progress.report(&self.task, done, self.total);
+        }
     }
 }
 
@@ -122,10 +125,11 @@ impl Repository {
         if file.fault(&path).is_ok_and(|fault| fault.is_none()) {
             return Ok(path);
         }
-        let reporter =
-            Reporter { progress: progress.clone(), task: format!("Downloading {}", file.name), total: file.size };
-        progress.report(&reporter.task, 0, file.size);
+        let task = format!("Downloading {}", file.name);
+        let reporter = Reporter { progress: progress.clone(), task: task.clone(), total: file.size };
+        progress.report(&task, 0, file.size);
         let download = self.hub.download_file().filename(&file.name).local_dir(folder).progress(reporter).send();
+        progress.report(&task, file.size, file.size);
         let checked = download.map_err(|error| failed(&what, &error)).and_then(|_| {
             match file.fault(&path).map_err(Error::reading(&path))? {
                 Some(fault) => Err(Error::Download(format!("the download of {what} is damaged: {fault}; try again"))),

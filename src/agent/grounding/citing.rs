@@ -82,7 +82,12 @@ impl Grounding {
         let stated: Vec<_> =
             all_claims(answer).map(|(_, claim)| claim).filter(|claim| !question.holds(claim)).collect();
         let key = stated.iter().filter(|claim| cited.holds(claim)).max_by_key(|claim| claim.is_figure())?;
-        let asked: Vec<_> = telling_words(&question.text).into_iter().filter(|word| cited.has_word(word)).collect();
+        let (asked, unmet): (Vec<_>, Vec<_>) =
+            telling_words(&question.text).into_iter().partition(|word| cited.has_word(word));
+        // Two sentences that share a lesser part of the question may be about different things.
+        if asked.is_empty() || asked.len() + usize::from(key.is_figure()) <= unmet.len() {
+            return None;
+        }
         let is_rival = |claim: &Claim| {
             let is_alike = std::mem::discriminant(&claim.value) == std::mem::discriminant(&key.value)
                 && claim.unit() == key.unit()
@@ -97,7 +102,6 @@ impl Grounding {
                 statement.source.as_ref().map(|source| (source.folder.clone(), source.path.clone()))
             };
             file(other) != file(cited)
-                && !asked.is_empty()
                 && asked.iter().all(|word| other.has_word(word))
                 && !other.holds(key)
                 && claims(&other.text).iter().any(is_rival)

@@ -78,7 +78,8 @@ impl Grounding {
         if words.eq_ignore_ascii_case(reading::NOT_FOUND) {
             return self.withdraw();
         }
-        if !(has_ended || is_long || sentences.len() > 1) {
+        let is_loose = self.spans.as_ref().is_some_and(|spans| spans.is_loose);
+        if !(has_ended || is_long || sentences.len() > 1 || is_loose && sentence.is_some()) {
             return Verdict::Release(0);
         }
         let (first_line, last_line) =

@@ -25,6 +25,8 @@ const ABSENT: [f32; 4] = [-3.7, 9.4, 0.4, -0.9];
 /// for "married", so there missing words tell little and the model's own doubt has to do.
 const LEAD_IN_PROSE: f32 = 3.0;
 const LEAD_ON_CARD: f32 = 0.6;
+/// Where the card lacks a noun of the question, the model has to be sure.
+const LEAD_IF_LOOSE: f32 = -3.0;
 
 /// A log-probability below which the model is not copying at all.
 const HOPELESS: f32 = -16.0;
@@ -46,6 +48,8 @@ pub(super) struct Spans {
     missing: Option<f32>,
     /// See [`LEAD_IN_PROSE`].
     lead_needed: f32,
+    /// A sentence made from the question would state what the excerpts do not.
+    pub is_loose: bool,
 }
 
 /// The spans that begin at one place.
@@ -93,7 +97,10 @@ impl Start {
         let shared = self.tokens.iter().zip(read).take_while(|(own, read)| own == read).count();
         for (at, row) in rows.iter().enumerate().take(shared).skip(self.stopping.len()) {
             let is_cut = at + 1 == self.tokens.len() && self.tokens.len() == MAX_TOKENS;
-            self.stopping.push(any_of(row, stops).max(if is_cut { UNFINISHED } else { f32::NEG_INFINITY }));
+            // The full stop of "M. Kearney" is copied, and ends nothing.
+            let copied = self.tokens.get(at + 1).filter(|_| at + 2 < self.tokens.len());
+            let stops = Vec::from_iter(stops.iter().copied().filter(|stop| Some(stop) != copied));
+            self.stopping.push(any_of(row, &stops).max(if is_cut { UNFINISHED } else { f32::NEG_INFINITY }));
             self.copying.extend(self.tokens.get(at + 1).map(|next| row[*next as usize]));
         }
     }
@@ -125,8 +132,13 @@ impl Spans {
     pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
         let missing = outputs.iter().filter_map(|output| Some(1.0 - output.coverage?)).reduce(f32::min);
         let is_on_subject = evidence.asked_measure().is_some_and(|measure| evidence.names(measure));
-        let lead_needed = if missing.is_some() || is_on_subject { LEAD_IN_PROSE } else { LEAD_ON_CARD };
-        Self { placement: Placement::new(&evidence.question, outputs), missing, lead_needed }
+        let is_loose = !is_on_subject && outputs.iter().all(|output| output.is_loose);
+        let lead_needed = match missing {
+            None if is_loose => LEAD_IF_LOOSE,
+            None if !is_on_subject => LEAD_ON_CARD,
+            _ => LEAD_IN_PROSE,
+        };
+        Self { placement: Placement::new(&evidence.question, outputs), missing, lead_needed, is_loose }
     }
 
     /// The likeliest places for an answer to begin, given what the model would write `first`.
@@ -134,7 +146,9 @@ impl Spans {
         let mut places = Vec::new();
         for (index, sentence) in self.placement.sentences.iter().enumerate() {
             let begins = |(at, sign): &(usize, char)| {
-                (sign.is_alphanumeric() || "$€£₽\"«".contains(*sign)) && !is_inside_word(&sentence.text, *at)
+                let leads = "$€£¥₽+-−#№\"«".contains(*sign) && !sentence.text[..*at].ends_with(char::is_alphanumeric);
+                leads && !sentence.text[at + sign.len_utf8()..].starts_with(' ')
+                    || sign.is_alphanumeric() && !is_inside_word(&sentence.text, *at)
             };
             for (at, sign) in sentence.text.char_indices().filter(begins) {
                 let tail = sentence.text[at + sign.len_utf8()..].split(' ').next().unwrap_or_default();

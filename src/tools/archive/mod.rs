@@ -3,6 +3,7 @@
 mod clause;
 mod digest;
 mod document;
+mod fit;
 mod list;
 mod person;
 mod search;

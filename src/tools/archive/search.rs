@@ -1,5 +1,6 @@
 //! A look-up: the few sentences that are likeliest to hold an answer, or none.
 
+use super::fit::{Fit, fit};
 use super::{ArchiveTool, Recognised, after_opening, nothing_matches, show};
 use crate::archive::{Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
@@ -177,7 +178,10 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
 }
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
-    let ranking = archive.rank(query, PASSAGES_SHOWN)?;
+    let mut ranking = archive.rank(query, PASSAGES_SHOWN)?;
+    let fit =
+        |ranked: &Ranked| ranked.card.as_ref().map(|card| fit(query, &format!("{card}\n{}", ranked.passage.path)));
+    ranking.best.retain(|ranked| fit(ranked) != Some(Fit::None));
     let relevant @ [best, ..] = ranking.relevant(archive) else { return card_in_other_letters(archive, query) };
     // A decoy differs from the best in just a name or a number of the query.
     let has_names = |other: &Ranked| {
@@ -236,7 +240,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         .map(|source| score(source).filter(|_| !archive.is_on_card(&best.passage)).map_or(0.0, |score| top - score))
         .collect();
     let coverage = is_prose(best).then_some(best.coverage.max(best.similarity));
-    Ok(ToolOutput { total: Some(ranking.total), lags, coverage, ..output })
+    let is_loose = rivals.iter().all(|ranked| fit(ranked) == Some(Fit::Loose));
+    Ok(ToolOutput { total: Some(ranking.total), lags, coverage, is_loose, ..output })
 }
 
 /// A question in Russian may name a person whose card is in English, and the other way round.

@@ -1,0 +1,131 @@
+//! Whether a card speaks of what an English question asks. Asked for a sister, a small model is
+//! sure of the wife, so this is told from the words.
+
+use crate::prose;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fit {
+    Close,
+    /// A word of the question is missing, and the card may only have another for it.
+    Loose,
+    None,
+}
+
+/// Each line is words of a question, and then the beginnings of further words that bear them out.
+/// `_` stands for a space. Nothing else can stand for these.
+const KIN: &str = "\
+    mother mum mom: mama parent son_of daughter_of born_to
+    father dad: papa parent son_of daughter_of born_to
+    parent: mother father mum dad son_of daughter_of born_to
+    wife husband spouse: marri wed partner widow bride
+    boyfriend girlfriend partner: fianc wife husband spouse marri dating
+    son: child kid boy father_of mother_of
+    daughter: child kid girl father_of mother_of
+    child children kid: son daughter boy girl father_of mother_of
+    brother: sibling twin
+    sister: sibling twin
+    sibling: brother sister twin
+    grandmother grandma: granny grandparent grandson grandd
+    grandfather grandpa: grandad grandparent grandson grandd
+    uncle: nephew niece
+    aunt: nephew niece
+    cousin:
+    dog: puppy terrier retriever labrador spaniel poodle shepherd collie dachshund beagle hound
+    cat: kitten tabby";
+/// The same for what a card may also say in ways that no list has.
+const FIELDS: &str = "\
+    born birth birthday birthplace: lived dob b_ née native
+    die died death: lived dead d_ deceased killed executed passed_away
+    grave burial: buried cemetery
+    job profession occupation: trade work position role post start employ
+    employer company firm: work employ ltd inc gmbh seller from_ supplier
+    boss manager: supervisor reports_to head
+    school university college education: stud graduat degree academy institute gymnasium lyceum
+    doctor physician: dr_ gp_
+    phone telephone mobile: tel_ cell call
+    email: mail
+    address home: live street road lane avenue residen flat
+    pet: dog cat_ cats_ parrot rabbit hamster
+    buyer customer client: to_ bill sold bought purchas
+    seller vendor supplier shop store: from_ bought purchas sold
+    owner landlord: landlady lessor owned belongs
+    tenant: lessee lets renter
+    apartment flat: studio
+    car vehicle: plate tyre tire mileage
+    lease contract agreement: rent
+    invoice bill receipt: due total
+    warranty guarantee: cover
+    brand make manufacturer maker model: made
+    labour labor: work hours
+    trip journey voyage: travel ferry flight train";
+/// These say what form an answer takes, or which of several is meant, and a card need not have them.
+const GENERAL: &str = "name date day month year time period number amount price cost total sum fee charge value size length \
+    city town country place kind type sort reason start end new old first last next current latest main full exact whole \
+    daily weekly monthly annual yearly";
+/// A noun follows these. `s` is what is left of a possessive.
+const BEFORE_NOUN: &str = "the a an my our his her their s which what";
+/// In "the rent of the flat", the flat is what the card has to be about.
+const BEFORE_SUBJECT: &str = "of for on";
+
+fn lines(table: &'static str, word: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let forms = [word, word.strip_suffix('s').unwrap_or(word)];
+    let lines = table.lines().filter_map(|line| line.split_once(':'));
+    lines.filter(move |(asked, _)| forms.iter().any(|form| prose::is_among(asked, form)))
+}
+
+/// Nothing can be told of a card in other letters, so that fits.
+pub(super) fn fit(question: &str, card: &str) -> Fit {
+    let [asked, held] = [question, card].map(|text| Vec::from_iter(prose::words(text).map(|(_, word)| word)));
+    if held.iter().filter(|word| !word.is_ascii()).count() * 3 > held.len() {
+        return Fit::Close;
+    }
+    let spaced = format!(" {} ", held.join(" "));
+    let lacks = |word: &String| {
+        let known = lines(KIN, word).chain(lines(FIELDS, word));
+        let mut others = known.flat_map(|(asked, more)| asked.split_whitespace().chain(more.split_whitespace()));
+        !held.iter().any(|own| prose::is_same_word(own, word))
+            && !others.any(|other| spaced.contains(&format!(" {}", other.replace('_', " "))))
+    };
+    let lacks_one_of = |table| asked.iter().any(|word| lines(table, word).next().is_some() && lacks(word));
+    if lacks_one_of(KIN) {
+        return Fit::None;
+    }
+    let mut fit = if lacks_one_of(FIELDS) { Fit::Loose } else { Fit::Close };
+    for at in (0..asked.len()).filter(|at| prose::is_among(BEFORE_NOUN, &asked[*at])) {
+        let phrase = asked[at + 1..].iter().take_while(|word| !prose::is_little(word));
+        // The phrase may run on into a verb, so its first word alone tells.
+        let mut telling = phrase.filter(|word| !prose::is_among(GENERAL, word));
+        if telling.next().is_some_and(lacks) {
+            let is_subject = at > 1 && prose::is_among(BEFORE_SUBJECT, &asked[at - 1]) && asked[at] == "the";
+            if is_subject && telling.all(lacks) {
+                return Fit::None;
+            }
+            fit = Fit::Loose;
+        }
+    }
+    fit
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_relative_or_subject_rules_a_card_out_and_another_word_leaves_doubt() {
+        let card = "Ada Lang\nSpouse: Tom Lang\nMobile: 555 0100\nDaughter of Eva Roth\nRent of her garage: 70 euros";
+        for (question, expected) in [
+            ("Who is Ada Lang's husband?", Fit::Close),
+            ("Who was Ada's mother?", Fit::Close),
+            ("What is Ada Lang's phone number?", Fit::Close),
+            ("What is the monthly price of the garage?", Fit::Close),
+            ("Кто сестра Ады?", Fit::Close),
+            ("Who is Ada Lang's dentist?", Fit::Loose),
+            ("Where was Ada Lang born?", Fit::Loose),
+            ("Who are Ada Lang's sisters?", Fit::None),
+            ("What is the rent of the boat?", Fit::None),
+        ] {
+            assert_eq!(fit(question, card), expected, "{question}");
+        }
+        assert_eq!(fit("Who is Ada's sister?", "Ада Ланг\nСестра: Ева"), Fit::Close);
+    }
+}
