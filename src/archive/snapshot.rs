@@ -17,8 +17,9 @@ use super::{Contents, Passage, Skipped};
 use crate::message::Source;
 use crate::{Error, Result};
 
-/// A document this short is read whole. A card says "height" where the question says "tall".
-const CARD_BYTES: usize = 900;
+/// A document this short is read whole. A card says "height" where the question says "tall", and
+/// a letter names its sender only at the top.
+const CARD_BYTES: usize = 1600;
 
 pub struct Snapshot {
     pub(super) searcher: Searcher,

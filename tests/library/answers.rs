@@ -153,6 +153,19 @@ fn the_copied_words_decide_and_a_sentence_that_drops_them_gives_way_to_the_sourc
 }
 
 #[test]
+fn a_card_is_not_made_to_say_what_only_the_question_says() {
+    let folder = Folder::new([("ada.md", "# Ada Lang\n\n- Spouse: Tom Roth\n- **Doctor:** Eva Holm")]);
+    for (role, name, expected) in [
+        ("husband", "Tom Roth", "Ada's husband is Tom Roth."),
+        ("brother", "Tom Roth", "Not found in the archive."),
+        ("dentist", "Eva Holm", "Doctor: Eva Holm."),
+    ] {
+        let reply = format!(" {name}\nSentence: Ada's {role} is {name}.");
+        assert_eq!(run(&folder, &format!("Who is Ada Lang's {role}?"), &[&reply]).0.text, expected);
+    }
+}
+
+#[test]
 fn a_look_up_is_followed_by_the_calculation_that_needs_it() {
     let folder = Folder::new([("rent.md", "The garage rent is 85 euros.")]);
     let tools = archive_tools(&folder.open()).into_iter().chain([ruki::tools::calculate()]);

@@ -47,7 +47,10 @@ fn shorten(text: &str, words: &str, most: usize, may_cut_start: bool) -> Option<
 }
 
 fn as_sentence(text: &str) -> String {
-    let mut letters = text.trim_end_matches([',', ';', ':', ' ']).chars();
+    // A source's line may be an item of a list, in Markdown.
+    let text =
+        ["- ", "* ", "• "].iter().find_map(|bullet| text.strip_prefix(bullet)).unwrap_or(text).replace(":**", ":");
+    let mut letters = text.trim_start_matches("**").trim_end_matches([',', ';', ':', ' ']).chars();
     let text: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
     if text.ends_with(['.', '!', '?']) || text.ends_with(".\"") { text } else { text + "." }
 }

@@ -106,6 +106,14 @@ impl Start {
     }
 }
 
+/// Whether an answer may begin with the `sign` at this place.
+fn may_begin(text: &str, at: usize, sign: char) -> bool {
+    let leads_figure = "+-−#№(".contains(sign)
+        && !text[..at].ends_with(char::is_alphanumeric)
+        && text[at + sign.len_utf8()..].starts_with(char::is_numeric);
+    leads_figure || "$€£¥₽\"«".contains(sign) || sign.is_alphanumeric() && !is_inside_word(text, at)
+}
+
 fn total(logarithms: impl Iterator<Item = f32>) -> f32 {
     log_sum_exp(&Vec::from_iter(logarithms), f32::INFINITY)
 }
@@ -145,12 +153,7 @@ impl Spans {
     fn starts(&self, probe: &Probe, first: &[f32]) -> Result<Vec<Start>> {
         let mut places = Vec::new();
         for (index, sentence) in self.placement.sentences.iter().enumerate() {
-            let begins = |(at, sign): &(usize, char)| {
-                let leads = "$€£¥₽+-−#№\"«".contains(*sign) && !sentence.text[..*at].ends_with(char::is_alphanumeric);
-                leads && !sentence.text[at + sign.len_utf8()..].starts_with(' ')
-                    || sign.is_alphanumeric() && !is_inside_word(&sentence.text, *at)
-            };
-            for (at, sign) in sentence.text.char_indices().filter(begins) {
+            for (at, sign) in sentence.text.char_indices().filter(|(at, sign)| may_begin(&sentence.text, *at, *sign)) {
                 let tail = sentence.text[at + sign.len_utf8()..].split(' ').next().unwrap_or_default();
                 // An answer may have a capital that its source lacks, or lack one.
                 let mut tokens = Vec::new();
@@ -238,6 +241,13 @@ mod tests {
     fn span(sentence: usize, place: Range<usize>, probability: f32) -> Span<'static> {
         let tokens = &[0; 16][..place.len()];
         Span { sentence, place, tokens, likelihood: probability.ln(), score: probability.ln() }
+    }
+
+    #[test]
+    fn a_figure_may_begin_with_its_sign() {
+        let text = "Tel +48 (22) 5-7 (home)";
+        let signs = text.char_indices().filter(|(at, sign)| may_begin(text, *at, *sign)).map(|(_, sign)| sign);
+        assert_eq!(signs.collect::<String>(), "T+4(257h");
     }
 
     #[test]

@@ -21,7 +21,7 @@ const KIN: &str = "\
     boyfriend girlfriend partner: fianc wife husband spouse marri dating
     son: child kid boy father_of mother_of
     daughter: child kid girl father_of mother_of
-    child children kid: son daughter boy girl father_of mother_of
+    child children kid: son daughter twin boy girl father_of mother_of
     brother: sibling twin
     sister: sibling twin
     sibling: brother sister twin
@@ -55,6 +55,7 @@ const FIELDS: &str = "\
     lease contract agreement: rent
     invoice bill receipt: due total
     warranty guarantee: cover
+    insurance insurer insure insured: policy cover
     brand make manufacturer maker model: made
     labour labor: work hours
     trip journey voyage: travel ferry flight train";
@@ -86,11 +87,17 @@ pub(super) fn fit(question: &str, card: &str) -> Fit {
         !held.iter().any(|own| prose::is_same_word(own, word))
             && !others.any(|other| spaced.contains(&format!(" {}", other.replace('_', " "))))
     };
-    let lacks_one_of = |table| asked.iter().any(|word| lines(table, word).next().is_some() && lacks(word));
-    if lacks_one_of(KIN) {
+    let lacks_from = |table, word: &String| lines(table, word).next().is_some() && lacks(word);
+    // "My sister" and "Ada's sister Eva" may be the card's own person.
+    let asks_for_kin = |[before, word, after]: &[String; 3]| {
+        let is_named = !prose::is_little(after) && held.contains(after);
+        lacks_from(KIN, word) && (before == "s" && !is_named || before == "many" || after == "of")
+    };
+    if [&asked[..], &[String::new()]].concat().array_windows().any(asks_for_kin) {
         return Fit::None;
     }
-    let mut fit = if lacks_one_of(FIELDS) { Fit::Loose } else { Fit::Close };
+    let is_loose = asked.iter().any(|word| lacks_from(KIN, word) || lacks_from(FIELDS, word));
+    let mut fit = if is_loose { Fit::Loose } else { Fit::Close };
     for at in (0..asked.len()).filter(|at| prose::is_among(BEFORE_NOUN, &asked[*at])) {
         let phrase = asked[at + 1..].iter().take_while(|word| !prose::is_little(word));
         // The phrase may run on into a verb, so its first word alone tells.
@@ -120,6 +127,7 @@ mod tests {
             ("What is the monthly price of the garage?", Fit::Close),
             ("Кто сестра Ады?", Fit::Close),
             ("Who is Ada Lang's dentist?", Fit::Loose),
+            ("What is my cousin Ada's phone number?", Fit::Loose),
             ("Where was Ada Lang born?", Fit::Loose),
             ("Who are Ada Lang's sisters?", Fit::None),
             ("What is the rent of the boat?", Fit::None),

@@ -1,5 +1,7 @@
 //! A look-up: the few sentences that are likeliest to hold an answer, or none.
 
+use std::collections::HashMap;
+
 use super::fit::{Fit, fit};
 use super::{ArchiveTool, Recognised, after_opening, nothing_matches, show};
 use crate::archive::{Ranked, Ranking, Snapshot};
@@ -26,6 +28,8 @@ const RIVAL: f32 = 0.8;
 const PASSAGES_SHOWN: usize = 3;
 /// More text holds the answer more often, and takes longer to read.
 const EXCERPT_CHARACTERS: usize = 850;
+/// A third card is shown only if all fit in this.
+const ALL_CARDS_BYTES: usize = 2700;
 /// What a sentence gains of its neighbour's score, since it may go on about the same thing as "he" or "it".
 const FROM_NEIGHBOUR: f32 = 0.3;
 /// A passage this short is a line of a form, which its neighbours explain.
@@ -198,7 +202,12 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
                 && other.similarity >= best.similarity
                 && other.coverage > 0.99
     };
-    let rivals: Vec<_> = relevant.iter().filter(is_rival).take(PASSAGES_SHOWN).collect();
+    let mut cards = HashMap::new();
+    let has_room = |ranked: &&Ranked| {
+        cards.insert(ranked.passage.document.clone(), ranked.card.as_ref().map_or(0, String::len));
+        cards.len() < PASSAGES_SHOWN || cards.values().sum::<usize>() <= ALL_CARDS_BYTES
+    };
+    let rivals: Vec<_> = relevant.iter().filter(is_rival).take(PASSAGES_SHOWN).take_while(has_room).collect();
     let mut sources = Vec::new();
     for (ranked, chosen) in rivals.iter().zip(best_sentences(&rivals)).filter(|(_, chosen)| !chosen.is_empty()) {
         let (passage, is_card) = (&ranked.passage, archive.is_on_card(&ranked.passage));
