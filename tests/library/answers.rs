@@ -166,6 +166,23 @@ fn a_card_is_not_made_to_say_what_only_the_question_says() {
 }
 
 #[test]
+fn a_date_does_not_answer_where() {
+    let folder = Folder::new([("ada.md", "# Ada Lang\n\nBorn: 14 March 1958")]);
+    let answer =
+        |question| run(&folder, question, &[" 14 March 1958\nSentence: She was born on 14 March 1958."]).0.text;
+    assert_eq!(answer("Where was Ada Lang born?"), "Not found in the archive.");
+    assert_eq!(answer("When was Ada Lang born?"), "She was born on 14 March 1958.");
+}
+
+#[test]
+fn a_files_name_answers_only_a_question_about_files() {
+    let folder = Folder::new([("camp-letter.md", "Summer camp\n\nThe camp begins in July. Keep this file.")]);
+    let answer = |question| run(&folder, question, &[" camp-letter.md\nSentence: It is camp-letter.md."]).0.text;
+    assert_eq!(answer("Who runs the summer camp?"), "Not found in the archive.");
+    assert_eq!(answer("Which file is about the summer camp?"), "It is camp-letter.md.");
+}
+
+#[test]
 fn a_look_up_is_followed_by_the_calculation_that_needs_it() {
     let folder = Folder::new([("rent.md", "The garage rent is 85 euros.")]);
     let tools = archive_tools(&folder.open()).into_iter().chain([ruki::tools::calculate()]);

@@ -135,6 +135,15 @@ impl Evidence {
         prose::telling_words(text).map(|(_, word)| word).filter(|word| !self.question.has_word(word))
     }
 
+    /// Whether `text` is only the name of a result's file, which the question does not ask for.
+    pub fn is_stray_path(&self, text: &str) -> bool {
+        let text = text.trim_end_matches('.').to_lowercase();
+        let mut sources = self.current().iter().filter_map(|statement| statement.source.as_ref());
+        text.contains('.')
+            && sources.any(|source| source.path.to_lowercase().ends_with(&text))
+            && !["file", "document", "note", "where"].iter().any(|word| self.question.has_word(word))
+    }
+
     pub fn asked_measure(&self) -> Option<Measure> {
         self.question.words.iter().find_map(|word| Measure::asked_by(word))
     }

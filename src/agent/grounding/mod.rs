@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use claims::{Claim, claims};
+use claims::{Claim, Value, claims};
 use evidence::Evidence;
 use spans::Spans;
 
@@ -144,10 +144,15 @@ impl Grounding {
         let (question, statements) = (&self.evidence.question, self.evidence.current());
         let asks_for_name =
             question.words.first().is_some_and(|first| ["who", "where", "кто", "где"].contains(&first.as_str()));
-        let is_figure_only = prose::words(sentence).all(|(_, word)| {
-            word.starts_with(|sign: char| sign.is_ascii_digit()) || units::Unit::named(&word).is_some()
+        let dates =
+            Vec::from_iter(claims(sentence).into_iter().filter(|claim| matches!(claim.value, Value::Date { .. })));
+        let is_figure_only = prose::words(sentence).all(|(place, word)| {
+            word.starts_with(|sign: char| sign.is_ascii_digit())
+                || units::Unit::named(&word).is_some()
+                || dates.iter().any(|date| date.place.contains(&place.start))
         });
-        if self.refuses(sentence) || asks_for_name && is_figure_only || sentence.is_empty() {
+        let says_nothing = sentence.is_empty() || self.evidence.is_stray_path(sentence);
+        if says_nothing || self.refuses(sentence) || asks_for_name && is_figure_only {
             return false;
         }
         let new: Vec<_> = claims(sentence).into_iter().filter(|claim| !question.holds(claim)).collect();

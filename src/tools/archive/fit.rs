@@ -62,7 +62,7 @@ const FIELDS: &str = "\
 /// These say what form an answer takes, or which of several is meant, and a card need not have them.
 const GENERAL: &str = "name date day month year time period number amount price cost total sum fee charge value size length \
     city town country place kind type sort reason start end new old first last next current latest main full exact whole \
-    daily weekly monthly annual yearly";
+    daily weekly monthly annual yearly favourite favorite";
 /// A noun follows these. `s` is what is left of a possessive.
 const BEFORE_NOUN: &str = "the a an my our his her their s which what";
 /// In "the rent of the flat", the flat is what the card has to be about.
