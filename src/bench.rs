@@ -145,7 +145,7 @@ pub fn perplexity(model: &Model, text: &str, cancel: &Cancel) -> Result<(f64, us
     if tokens.len() < WINDOW {
         return Err(Error::Input(format!("perplexity needs {WINDOW} tokens, and the text has {}", tokens.len())));
     }
-    for window in tokens.chunks_exact(WINDOW) {
+    for window in tokens.as_chunks::<WINDOW>().0 {
         session.rewind(0);
         session.sync(&window[..WINDOW / 2]);
         for (at, &token) in window.iter().enumerate().skip(WINDOW / 2) {

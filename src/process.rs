@@ -153,7 +153,7 @@ impl Program {
         };
         let status = status.filter(|_| output.len() <= max_output);
         output.truncate(max_output);
-        Ok(Finished { output: String::from_utf8_lossy(&output).into_owned(), status, complaint: child.complaint() })
+        Ok(Finished { output: String::from_utf8_lossy_owned(output), status, complaint: child.complaint() })
     }
 }
 

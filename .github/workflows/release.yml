@@ -31,7 +31,7 @@ jobs:
       TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup default 1.95
+      - run: rustup default 1.100
       - run: cargo test --locked --release --target "$TARGET"
       - run: cargo build --locked --release --target "$TARGET"
       - name: Package

@@ -24,8 +24,7 @@ impl Turn<'_> {
             (self.watch)(Event::Call(call.clone()));
             admitted.push((call, self.admit(call, &calls[..index])));
         }
-        let is_read_only =
-            |(_, tool): &(_, Result<Tool, ToolOutput>)| tool.as_ref().map_or(true, |tool| tool.read_only);
+        let is_read_only = |(_, tool): &(_, Result<Tool, String>)| tool.as_ref().map_or(true, |tool| tool.read_only);
         let (mut results, mut since) = (Vec::new(), began);
         for together in admitted.chunk_by(|first, second| is_read_only(first) && is_read_only(second)) {
             results.extend(self.run_together(together, since)?);
@@ -44,17 +43,16 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// The tool to run, or the result to give in its place.
-    fn admit(&mut self, call: &Call, before_in_reply: &[Call]) -> Result<Tool, ToolOutput> {
+    /// The tool to run, or the error to give as its result.
+    fn admit(&mut self, call: &Call, before_in_reply: &[Call]) -> Result<Tool, String> {
         if let Some(reason) = self.limit_reached(call, before_in_reply) {
-            let output =
-                ToolOutput::error(format!("not run, because {reason}. Answer now from the results that you have."));
+            let refusal = format!("not run, because {reason}. Answer now from the results that you have.");
             self.stop_tools(reason);
-            return Err(output);
+            return Err(refusal);
         }
-        let tool = self.agent.tools.check(&call.name, &call.arguments).map_err(ToolOutput::error)?;
+        let tool = self.agent.tools.check(&call.name, &call.arguments).map_err(|error| error.to_string())?;
         if tool.needs_approval() && !(self.agent.options.approve)(call) {
-            return Err(ToolOutput::error(format!("the user did not allow {} to run", call.name)));
+            return Err(format!("the user did not allow {} to run", call.name));
         }
         Ok(tool.clone())
     }
@@ -98,13 +96,13 @@ impl Turn<'_> {
     }
 
     /// Each call has a thread, which is left behind on cancelling: a tool cannot hold the user up.
-    fn run_together(&self, calls: &[(&Call, Result<Tool, ToolOutput>)], since: Instant) -> Result<Vec<Timed>> {
+    fn run_together(&self, calls: &[(&Call, Result<Tool, String>)], since: Instant) -> Result<Vec<Timed>> {
         let context = self.context(since, Cancel::default());
-        let start = |(call, admitted): &(&Call, Result<Tool, ToolOutput>)| {
+        let start = |(call, admitted): &(&Call, Result<Tool, String>)| {
             let (arguments, admitted, context) = (call.arguments.clone(), admitted.clone(), context.clone());
             let ((sender, receiver), began) = (mpsc::channel(), Instant::now());
             let run = move || {
-                let output = admitted.map_or_else(|refusal| refusal, |tool| tool.run(&arguments, &context));
+                let output = admitted.map_or_else(ToolOutput::error, |tool| tool.run(&arguments, &context));
                 sender.send((output, began.elapsed().as_secs_f64())).is_ok()
             };
             std::thread::Builder::new()

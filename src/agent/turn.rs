@@ -185,7 +185,7 @@ impl<'a> Turn<'a> {
 
     /// The date goes with the first question of each day, so that earlier tokens never change.
     fn date_question(&mut self) -> Result<()> {
-        let today = Some((self.agent.options.clock)().date()).filter(|_| self.agent.options.as_ruki);
+        let today = self.agent.options.as_ruki.then(|| (self.agent.options.clock)().date());
         let known = self.agent.messages.iter().rev().find_map(Message::date);
         match self.agent.messages.last_mut() {
             Some(Message::User { date, .. }) if known != today => *date = today,

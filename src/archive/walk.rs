@@ -8,6 +8,8 @@ use walkdir::WalkDir;
 use crate::store::Stamp;
 use crate::{Error, Result};
 
+const HIDDEN_ATTRIBUTE: u32 = 2;
+
 #[derive(Clone, Debug)]
 pub(super) struct Folder {
     pub root: PathBuf,
@@ -54,7 +56,7 @@ pub(super) fn files(folders: &[Folder], cache: Option<&Path>) -> Result<BTreeMap
             // Office keeps a lock under the second kind of name while a file is open.
             let is_hidden = name.starts_with(b".") && !is_icloud_stub(entry) || name.starts_with(b"~$");
             !(is_hidden
-                || has_hidden_attribute(entry)
+                || has_attribute(entry, HIDDEN_ATTRIBUTE)
                 || entry.file_type().is_dir() && Some(entry.path()) == cache.as_deref())
         };
         for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_shown) {
@@ -62,14 +64,15 @@ pub(super) fn files(folders: &[Folder], cache: Option<&Path>) -> Result<BTreeMap
                 Err(error) => (error.path().unwrap_or(root).to_owned(), Err(reason(error))),
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) if entry.file_type().is_file() => {
-                    let stamp = entry.metadata().map_err(reason).and_then(|metadata| {
-                        let is_here = !is_icloud_stub(&entry) && !is_placeholder(&metadata);
-                        if is_here {
-                            Ok(Stamp::from(&metadata))
-                        } else {
-                            Err("only in the cloud; download it to search it".into())
-                        }
-                    });
+                    let stamp = if is_icloud_stub(&entry) || is_placeholder(&entry) {
+                        Err("only in the cloud; download it to search it".into())
+                    } else {
+                        entry
+                            .path()
+                            .symlink_metadata()
+                            .map(|file| Stamp::from(&file))
+                            .map_err(|error| error.to_string())
+                    };
                     (entry.into_path(), stamp)
                 }
                 Ok(entry) if entry.path_is_symlink() => (entry.into_path(), Err("links are not followed".into())),
@@ -95,21 +98,21 @@ fn is_icloud_stub(entry: &walkdir::DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().ends_with(b".icloud")
 }
 
-fn has_hidden_attribute(_entry: &walkdir::DirEntry) -> bool {
+/// Whether Windows gives the file any of these attributes in its folder's listing, which opens no file.
+fn has_attribute(_entry: &walkdir::DirEntry, _any: u32) -> bool {
     cfg_select! {
-        windows => _entry.metadata().is_ok_and(|file| std::os::windows::fs::MetadataExt::file_attributes(&file) & 2 != 0),
+        windows => _entry.metadata().is_ok_and(|file| walkdir::os::windows::MetadataExt::file_attributes(&file) & _any != 0),
         _ => false,
     }
 }
 
 /// Whether opening the file would make a cloud service download it.
-fn is_placeholder(_file: &std::fs::Metadata) -> bool {
+fn is_placeholder(entry: &walkdir::DirEntry) -> bool {
     cfg_select! {
-        // OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
-        windows => std::os::windows::fs::MetadataExt::file_attributes(_file) & 0x0044_1000 != 0,
         // SF_DATALESS.
-        target_os = "macos" => std::os::macos::fs::MetadataExt::st_flags(_file) & 0x4000_0000 != 0,
-        _ => false,
+        target_os = "macos" => entry.path().symlink_metadata().is_ok_and(|file| std::os::macos::fs::MetadataExt::st_flags(&file) & 0x4000_0000 != 0),
+        // OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+        _ => has_attribute(entry, 0x0044_1000),
     }
 }
 

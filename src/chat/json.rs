@@ -55,5 +55,5 @@ pub(super) fn dumps(value: &serde_json::Value) -> String {
     value
         .serialize(&mut Serializer::with_formatter(&mut bytes, Spaced))
         .expect("a JSON value can be written to memory");
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }

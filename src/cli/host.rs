@@ -12,7 +12,8 @@ fn field(file: &str, name: &str) -> Option<String> {
 /// On Linux with the family and model numbers, since a virtual machine's name for its CPU says little.
 pub fn cpu_name() -> String {
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-    let name = system.cpus().first().map_or(std::env::consts::ARCH, |cpu| cpu.brand().trim());
+    let first = system.as_ref().ok().and_then(|system| system.cpus().first());
+    let name = first.map_or(std::env::consts::ARCH, |cpu| cpu.brand().trim());
     let numbers = field("/proc/cpuinfo", "cpu family").zip(field("/proc/cpuinfo", "model"));
     numbers.map_or(name.into(), |(family, model)| format!("{name} (family {family}, model {model})"))
 }
@@ -22,7 +23,7 @@ pub fn resident_mb() -> Option<u64> {
     if cfg!(target_os = "linux") {
         return Some(field("/proc/self/status", "VmHWM")?.strip_suffix(" kB")?.parse::<u64>().ok()? >> 10);
     }
-    let (mut system, own) = (System::new(), sysinfo::get_current_pid().ok()?);
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[own]), false);
     Some(system.process(own)?.memory() >> 20)
 }

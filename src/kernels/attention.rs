@@ -49,7 +49,7 @@ impl CpuKernels {
                     let key = &row[(heads.query + head) * heads.size..][..heads.size];
                     attending.prepare(token, key, norm, 1.0, &mut floats);
                     narrow(s, &floats, &mut halves[..heads.padded_size()]);
-                    for (dimension, half) in keys.chunks_exact_mut(PAGE_TOKENS).zip(&halves) {
+                    for (dimension, half) in keys.as_chunks_mut::<PAGE_TOKENS>().0.iter_mut().zip(&halves) {
                         dimension[slot] = *half;
                     }
                     floats[..heads.size]

@@ -32,7 +32,7 @@ fn read_q2k(block: &mut RowBlock, data: &[u8]) {
     (block.scale, block.min_scale) = (half_at(data, 80), half_at(data, 82));
     block.scales = std::array::from_fn(|group| i16::from(data[group] & 15));
     block.minimums = std::array::from_fn(|group| i16::from(data[group] >> 4));
-    for (span, codes) in block.codes.chunks_exact_mut(32).enumerate() {
+    for (span, codes) in block.codes.as_chunks_mut::<32>().0.iter_mut().enumerate() {
         for (code, byte) in codes.iter_mut().zip(&data[16 + span / 4 * 32..]) {
             *code = byte >> (span % 4 * 2) & 3;
         }
@@ -47,7 +47,7 @@ fn read_q3k(block: &mut RowBlock, data: &[u8]) {
         let (low, high) = (data[96 + group % 8] >> (group / 8 * 4) & 15, data[104 + group % 4] >> (group / 4 * 2) & 3);
         i16::from(low | high << 4) - 32
     });
-    for (span, codes) in block.codes.chunks_exact_mut(32).enumerate() {
+    for (span, codes) in block.codes.as_chunks_mut::<32>().0.iter_mut().enumerate() {
         for (code, (high, low)) in codes.iter_mut().zip(data.iter().zip(&data[32 + span / 4 * 32..])) {
             *code = 2 * (low >> (span % 4 * 2) & 3 | (high >> span & 1) << 2);
         }
@@ -65,7 +65,7 @@ fn read_q4k_or_q5k(block: &mut RowBlock, data: &[u8], fifth_bits: bool) {
         block.minimums[at + 4] = nibbles >> 4 | minimum >> 6 << 4;
     }
     let nibbles = &data[data.len() - 128..];
-    for (span, codes) in block.codes.chunks_exact_mut(32).enumerate() {
+    for (span, codes) in block.codes.as_chunks_mut::<32>().0.iter_mut().enumerate() {
         for (code, byte) in codes.iter_mut().zip(&nibbles[span / 2 * 32..]) {
             *code = byte >> (span % 2 * 4) & 15;
         }
@@ -79,7 +79,7 @@ fn read_q4k_or_q5k(block: &mut RowBlock, data: &[u8], fifth_bits: bool) {
 fn read_q6k(block: &mut RowBlock, data: &[u8]) {
     block.scale = half_at(data, 208);
     block.scales = std::array::from_fn(|group| i16::from(data[192 + group] as i8));
-    for (span, codes) in block.codes.chunks_exact_mut(32).enumerate() {
+    for (span, codes) in block.codes.as_chunks_mut::<32>().0.iter_mut().enumerate() {
         let (half, quarter) = (span / 4, span % 4);
         let (lows, highs) = (&data[half * 64 + quarter % 2 * 32..], &data[128 + half * 32..]);
         for (code, (low, high)) in codes.iter_mut().zip(lows.iter().zip(highs)) {
@@ -111,7 +111,7 @@ fn read_small_blocks(block: &mut RowBlock, data: &[u8], form: Form) {
     let largest = parts().map(|part| half_at(part, 0).abs()).fold(f32::MIN_POSITIVE, f32::max);
     let steps = f32::from(i16::MAX / i16::from(form.zero()));
     block.scale = largest / steps;
-    for ((part, scale), codes) in parts().zip(&mut block.scales).zip(block.codes.chunks_exact_mut(32)) {
+    for ((part, scale), codes) in parts().zip(&mut block.scales).zip(block.codes.as_chunks_mut::<32>().0) {
         *scale = (half_at(part, 0) / largest * steps).round() as i16;
         for (at, code) in codes.iter_mut().enumerate() {
             *code = if form.bits == 8 { part[2 + at] ^ 0x80 } else { small_code(&part[2..], at) };

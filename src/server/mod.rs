@@ -117,7 +117,7 @@ impl Server {
             recent_tools: Mutex::default(),
             places: Arc::new(Semaphore::new(options.queue)),
             approvals: page::Approvals::default(),
-            host_name: sysinfo::System::host_name(),
+            host_name: sysinfo::System::host_name().ok(),
             options,
         };
         Ok(Self { shared: Arc::new(shared), listener })

@@ -216,7 +216,7 @@ impl Tokenizer {
     /// The tokens' text, markers included.
     pub fn decode(&self, tokens: &[u32]) -> String {
         let bytes: Vec<u8> = tokens.iter().flat_map(|&token| self.bytes(token)).copied().collect();
-        String::from_utf8_lossy(&bytes).into_owned()
+        String::from_utf8_lossy_owned(bytes)
     }
 
     /// Whether a token is ordinary text, as opposed to a marker or padding.

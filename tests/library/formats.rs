@@ -288,3 +288,16 @@ fn scans_and_old_office_files_are_read() {
         ["bills.ods", "bills.xls"].map(|path| (path, ROW, Some(2)))
     );
 }
+
+#[test]
+fn an_attachment_is_decoded_whether_or_not_it_names_its_character_set() {
+    let letter = "Договор аренды гаража подписан в Твери на пять лет.";
+    for charset in ["", "; charset=windows-1251"] {
+        let head = format!(
+            "Subject: One\nContent-Type: text/plain{charset}\nContent-Disposition: attachment; filename=a.txt\n\n"
+        );
+        let mail = [head.as_bytes(), &encoding_rs::WINDOWS_1251.encode(letter).0].concat();
+        let hits = Folder::new([("a.eml", mail)]).search("гараж");
+        assert!(hits.iter().any(|hit| hit.text.contains(letter)), "{charset}: {hits:?}");
+    }
+}

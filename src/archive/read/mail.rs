@@ -1,7 +1,7 @@
 //! Mail: each message under its subject, with its attachments where ruki reads their format.
 
 use mail_parser::mailbox::mbox::MessageIterator;
-use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
+use mail_parser::{AddressList, Mailbox, MessageParser, MessageRef, PartKind};
 
 use super::{Format, Reading, damaged, extension, markup, split};
 
@@ -10,35 +10,39 @@ pub(super) fn message(bytes: &[u8]) -> Reading {
 }
 
 pub(super) fn mailbox(bytes: &[u8]) -> Reading {
-    let messages = MessageIterator::new(bytes).map(|message| parse(message.map_err(damaged)?.contents()));
-    match messages.collect::<Result<String, _>>()? {
+    // A line of a body that begins with "From " starts a piece which is no message.
+    let read = |piece: &[u8]| parse(piece).unwrap_or_else(|_| String::from_utf8_lossy(piece).into_owned());
+    let messages = MessageIterator::new(bytes).map(|message| message.map(|message| read(message.contents())));
+    match messages.collect::<Result<String, _>>().map_err(damaged)? {
         text if text.is_empty() && !bytes.is_empty() => Err(damaged("it holds no message")),
         text => Ok(split::paragraphs(&text)),
     }
 }
 
 fn parse(bytes: &[u8]) -> Result<String, String> {
-    MessageParser::default().parse(bytes).map(|message| write(&message)).ok_or_else(|| damaged("not a message"))
+    MessageParser::default().parse(bytes).map(|message| write(message.root())).ok_or_else(|| damaged("not a message"))
 }
 
-fn people(address: &Address) -> String {
-    let person = |one: &mail_parser::Addr| one.name().into_iter().chain(one.address()).collect::<Vec<_>>().join(" ");
-    address.iter().map(person).collect::<Vec<_>>().join(", ")
+fn people(address: AddressList) -> String {
+    let person = |one: Mailbox| one.name().into_iter().chain(one.address()).collect::<Vec<_>>().join(" ");
+    address.mailboxes().map(person).collect::<Vec<_>>().join(", ")
 }
 
-fn write(message: &Message) -> String {
+fn write(message: MessageRef) -> String {
     let mut text = format!("# {}\n\n", split::one_line(message.subject().unwrap_or("(no subject)")));
     for (name, address) in [("From", message.from()), ("To", message.to()), ("Cc", message.cc())] {
         text.extend(address.map(|address| format!("{name}: {}\n", people(address))));
     }
     text.extend(message.date().map(|date| format!("Date: {}\n", date.to_rfc822())));
-    for part in message.text_bodies().chain(message.attachments()) {
-        let body = match (&part.body, part.attachment_name()) {
-            (PartType::Message(forwarded), _) => write(forwarded),
-            (PartType::Html(html), None) => markup::html(html),
-            (_, None) => part.text_contents().unwrap_or_default().to_owned(),
+    for part in message.text_body().chain(message.attachments()) {
+        let body = match (part.kind(), part.attachment_name()) {
+            (PartKind::Message(forwarded), _) => write(forwarded),
+            (PartKind::Html, None) => markup::html(&part.text().unwrap_or_default()),
+            (_, None) => part.text().unwrap_or_default().into_owned(),
             (_, Some(name)) => {
-                let blocks = Format::of(&extension(name.as_ref())).and_then(|format| format.read(part.contents()));
+                let text = part.content_type().and_then(|kind| kind.attribute("charset")).and_then(|_| part.text());
+                let bytes = text.map_or_else(|| part.decoded(), |text| text.into_owned().into_bytes().into());
+                let blocks = Format::of(&extension(name.as_ref())).and_then(|format| format.read(&bytes));
                 let texts = blocks.unwrap_or_default().into_iter().map(|block| block.text + "\n\n");
                 format!("## {}\n\n{}", split::one_line(name), texts.collect::<String>())
             }

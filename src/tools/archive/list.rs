@@ -44,7 +44,7 @@ fn recognise(_: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
     let is_about_all =
         ["how many", "list", "count", "сколько", "перечисли"].iter().any(|start| lower.starts_with(start));
     let subject = found.get(1).map(|subject| subject.as_str().trim_matches(['"', '«', '»']));
-    let subject = subject.or(Some("").filter(|_| is_about_all && prose::telling_words(question).count() <= 3));
+    let subject = subject.or((is_about_all && prose::telling_words(question).count() <= 3).then_some(""));
     Ok(subject.filter(|subject| query_terms(subject).len() <= 4).and_then(|subject| sure(subject, true)))
 }
 
