@@ -18,7 +18,7 @@ pub fn calculate() -> Tool {
         ("I split 1,260 dollars among 7 people. How much does each get?", "1260 / 7"),
         ("Convert 12 miles to kilometres.", "12 miles to km"),
     ];
-    with_text_argument(
+    let mut tool = with_text_argument(
         ["calculate", "expression", "Exact arithmetic, percentages and unit conversion."],
         &examples,
         |expression, context| {
@@ -27,7 +27,18 @@ pub fn calculate() -> Tool {
     )
     .anticipating(|context| {
         Ok(arithmetic::recognise(&context.question, |expression| evaluate(expression, context).is_ok()))
-    })
+    });
+    let schema = tool.decoded_as.insert(tool.spec.parameters.clone());
+    schema["properties"]["expression"]["pattern"] = without_variables().into();
+    tool
+}
+
+/// A small model writes `4 * service_cost` for a figure that it has just read. So an operand begins with a number,
+/// a function or a constant. After `/` and `-` a word may be a unit.
+fn without_variables() -> String {
+    let functions = "a?(sin|cos|tan)h?|sqrt|cbrt|abs|exp|ln|log(2|10)?|floor|ceil|round|mean|fib";
+    let operand = format!("([-( ]|({functions})[( ])*([0-9.$€£][^*+^_]*|(pi|tau|e)([-/) ][^*+^_]*)?)");
+    format!("^{operand}([*+^]+{operand})*$")
 }
 
 impl fend_core::Interrupt for Deadline<'_> {
@@ -82,6 +93,19 @@ mod tests {
             ("15% of 200", "15% of 200 = 30"),
         ] {
             assert_eq!(evaluate(expression, &Context::default()).as_deref(), Ok(expected));
+        }
+    }
+
+    #[test]
+    fn the_model_can_write_units_and_functions_but_no_variable() {
+        let pattern = regex::Regex::new(&without_variables()).unwrap();
+        for expression in
+            ["12 miles to km", "90 km/h * 2 h", "15% of $200", "-(2 + 3)^2", "2 * pi * sqrt(9)", "ln(e)", "1e+5"]
+        {
+            assert!(pattern.is_match(expression) && evaluate(expression, &Context::default()).is_ok(), "{expression}");
+        }
+        for expression in ["4 * cost", "depth * 3", "4 * (price + 1)", "100 / head_count", "2 * expenses"] {
+            assert!(!pattern.is_match(expression), "{expression}");
         }
     }
 

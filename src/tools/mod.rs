@@ -102,6 +102,8 @@ pub struct Tool {
     pub(crate) max_uses: Option<usize>,
     pub(crate) gives_excerpts: bool,
     pub(crate) is_declared: bool,
+    /// A narrower schema than the one shown, for what the model writes.
+    pub(crate) decoded_as: Option<Value>,
     run: Arc<Run>,
     pub(crate) anticipate: Option<Arc<Anticipate>>,
 }
@@ -117,6 +119,7 @@ impl Tool {
             max_uses: None,
             gives_excerpts: false,
             is_declared: false,
+            decoded_as: None,
             run,
             anticipate: None,
         }

@@ -36,8 +36,8 @@ impl Toolbox {
         let (mut new, mut tools) = (Self::default(), tools.into_iter().peekable());
         for known in &self.0 {
             // As text, since the order of properties counts for a grammar.
-            let [wanted, offered] =
-                [Some(&known.tool), tools.peek()].map(|tool| tool.map(|tool| json!(tool.spec).to_string()));
+            let [wanted, offered] = [Some(&known.tool), tools.peek()]
+                .map(|tool| tool.map(|tool| json!([tool.spec, tool.decoded_as]).to_string()));
             let Some(tool) = tools.next_if(|_| offered == wanted) else { break };
             new.0.push(Arc::new(Entry { tool, ..Entry::clone(known) }));
         }
@@ -76,8 +76,8 @@ impl Toolbox {
         let validator = jsonschema::options().should_validate_formats(true).build(&schema).map_err(|error| {
             refuse(format!("its schema is wrong at #{}: {}", error.instance_path(), first_line(&error)))
         })?;
-        let rules =
-            SchemaRules::new(&format!("tool{}x", self.0.len()), &schema).map_err(|error| refuse(error.to_string()))?;
+        let rules = SchemaRules::new(&format!("tool{}x", self.0.len()), tool.decoded_as.as_ref().unwrap_or(&schema))
+            .map_err(|error| refuse(error.to_string()))?;
         Ok(Entry { tool, validator: validator.into(), rules: rules.into() })
     }
 
