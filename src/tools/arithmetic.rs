@@ -64,6 +64,8 @@ fn expression(question: &str) -> Option<String> {
             Some(format!("{amount} {from} to {to}"))
         }
         ["square", "root", "of", number] => Some(format!("sqrt {number}")),
+        ["half", "of", number] if is_number(number) => Some(format!("{number} / 2")),
+        ["twice" | "double", number] if is_number(number) => Some(format!("2 * {number}")),
         _ => (!text.replace("% of", "").contains(char::is_alphabetic) && numbers::find(text).count() > 1)
             .then(|| text.into()),
     }
@@ -108,6 +110,7 @@ mod tests {
     fn a_plain_expression_is_read_off_and_a_question_of_fact_is_left_alone() {
         assert_eq!(expression("What is 48213 times 7919?").as_deref(), Some("48213 * 7919"));
         assert_eq!(expression("How many inches are in 3 metres?").as_deref(), Some("3 metres to inches"));
+        assert_eq!(expression("What is half of 913?").as_deref(), Some("913 / 2"));
         for question in
             ["How many times did he win in 1921?", "Who ruled in 1886-1921?", "What is the total of INV-20417?"]
         {
