@@ -18,7 +18,7 @@ pub enum Device {
 pub struct Gpu {
     pub(super) device: candle_core::Device,
     pub(super) name: String,
-    pub(super) free_bytes: usize,
+    free_bytes: usize,
 }
 
 impl Device {
@@ -34,7 +34,7 @@ impl Device {
         let name = format!("{self:?}").to_lowercase();
         let opened: Result<Gpu, String> = match self {
             #[cfg(feature = "cuda")]
-            Self::Cuda => super::cuda::open().map_err(|error| crate::error::first_line(&error)),
+            Self::Cuda => open_cuda().map_err(|error| crate::error::first_line(&error)),
             #[cfg(feature = "metal")]
             Self::Metal => open_metal().map_err(|error| crate::error::first_line(&error)),
             _ => Err(format!("this ruki was built without `--features {name}`")),
@@ -64,6 +64,14 @@ impl Gpu {
             crate::error::NEEDS_LESS_MEMORY
         )))
     }
+}
+
+#[cfg(feature = "cuda")]
+fn open_cuda() -> Result<Gpu, Box<dyn std::error::Error>> {
+    // candle's default is a stream for each thread, on which its shared workspaces would race.
+    let device = candle_core::Device::new_cuda_with_stream(0)?;
+    let stream = device.as_cuda_device()?.cuda_stream();
+    Ok(Gpu { name: stream.context().name()?, free_bytes: stream.context().mem_get_info()?.0, device })
 }
 
 #[cfg(feature = "metal")]

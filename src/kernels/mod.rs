@@ -1,7 +1,6 @@
 //! The coarse operations that a forward pass is made of, over candle's tensors.
 //!
-//! Each has a body in candle's own operations and one in ruki's CPU kernels, and the commonest have
-//! CUDA kernels too; [`Backend`] picks.
+//! Each has a body in candle's own operations and one in ruki's CPU kernels; [`Backend`] picks.
 //! Activations are `(tokens, width)` in `f32`.
 
 // Kernels index several register arrays with one counter, which iterators would obscure.
@@ -12,8 +11,6 @@ mod ahead;
 mod attention;
 mod bandwidth;
 mod cpu;
-#[cfg(feature = "cuda")]
-mod cuda;
 mod delta;
 mod device;
 mod ggml;
@@ -38,7 +35,7 @@ pub use delta::{DeltaShape, DeltaState, DeltaWeights, UNSETTLED_TOKENS};
 pub use device::{Device, Gpu};
 pub use isa::Cpu;
 pub use matrix::{PackedMatrix, PackedShape};
-pub use ops::{Backend, Input, KvStore, Linear};
+pub use ops::{Backend, KvStore, Linear};
 pub use packed::LAYOUT_VERSION;
 pub use pool::Pool;
 pub use positions::{Pairing, Positions, Sight};
@@ -64,7 +61,7 @@ pub struct HeadNorms {
     query: Vec<f32>,
     key: Vec<f32>,
     epsilon: f32,
-    /// The two weights on the device, once a pass there has needed them.
+    /// The two weights on the device, once candle's operations have needed them.
     tensors: std::sync::OnceLock<[candle_core::Tensor; 2]>,
 }
 

@@ -7,8 +7,6 @@ use candle_core::quantized::QMatMul;
 use candle_core::{Device, Module, Storage, Tensor};
 
 use super::cpu::CpuKernels;
-#[cfg(feature = "cuda")]
-use super::cuda::CudaKernels;
 use super::isa::{Cpu, Isa};
 use super::matrix::PackedMatrix;
 use super::pages::Pages;
@@ -33,19 +31,6 @@ impl Linear {
         if let (Self::Packed(own), Self::Packed(next)) = (self, next) {
             own[0].successors = next[..if is_gated { 1 } else { next.len() }].into();
         }
-    }
-}
-
-/// The input of a product: rows, and the weight and epsilon of an RMS norm to put them through first.
-#[derive(Clone, Copy)]
-pub struct Input<'a> {
-    pub x: &'a Tensor,
-    pub norm: Option<(&'a Tensor, f32)>,
-}
-
-impl<'a> From<&'a Tensor> for Input<'a> {
-    fn from(x: &'a Tensor) -> Self {
-        Self { x, norm: None }
     }
 }
 
@@ -87,27 +72,17 @@ pub struct Backend {
     device: Device,
     gpu_name: Option<String>,
     kernels: CpuKernels,
-    /// The CPU kernels run only what candle has no operation for.
+    /// Every operation that candle has is left to it.
     is_candle: bool,
     /// `None` leaves the matrix products to candle.
     products: Option<Cpu>,
-    #[cfg(feature = "cuda")]
-    cuda: Option<CudaKernels>,
 }
 
 impl Backend {
     pub fn cpu(cpu: Cpu, threads: usize) -> Result<Self> {
         let (isa, products) = Isa::choose(cpu)?;
         let pool = Pool::new(threads).map_err(Error::io(format!("cannot start {threads} threads")))?;
-        Ok(Self {
-            device: Device::Cpu,
-            gpu_name: None,
-            kernels: CpuKernels { isa, pool },
-            is_candle: false,
-            products,
-            #[cfg(feature = "cuda")]
-            cuda: None,
-        })
+        Ok(Self { device: Device::Cpu, gpu_name: None, kernels: CpuKernels { isa, pool }, is_candle: false, products })
     }
 
     #[cfg(all(test, target_arch = "x86_64"))]
@@ -117,18 +92,10 @@ impl Backend {
         this
     }
 
-    /// A GPU, or else candle's own operations on the CPU. The threads serve recurrent layers.
+    /// candle's own operations, on a GPU or else on the CPU. The threads serve recurrent layers.
     pub fn candle(gpu: Option<Gpu>, threads: usize) -> Result<Self> {
         let (device, gpu_name) = gpu.map_or((Device::Cpu, None), |gpu| (gpu.device, Some(gpu.name)));
-        Ok(Self {
-            #[cfg(feature = "cuda")]
-            cuda: CudaKernels::load(&device)?,
-            device,
-            gpu_name,
-            is_candle: true,
-            products: None,
-            ..Self::cpu(Cpu::Auto, threads)?
-        })
+        Ok(Self { device, gpu_name, is_candle: true, products: None, ..Self::cpu(Cpu::Auto, threads)? })
     }
 
     /// `None` on the CPU.
@@ -138,10 +105,6 @@ impl Backend {
 
     /// The name of the matrix kernels.
     pub fn name(&self) -> &'static str {
-        #[cfg(feature = "cuda")]
-        if self.cuda.is_some() {
-            return "cuda";
-        }
         self.products.map_or("candle", Cpu::name)
     }
 
@@ -195,20 +158,8 @@ impl Backend {
         to_tensor(out, x.dim(0)?)
     }
 
-    fn normed(&self, Input { x, norm }: Input) -> Result<Tensor> {
-        norm.map_or(Ok(x.clone()), |(weight, epsilon)| self.rms_norm(x, weight, epsilon))
-    }
-
     /// `linear x + residual`
-    pub fn project<'a>(&self, x: impl Into<Input<'a>>, linear: &Linear, residual: Option<&Tensor>) -> Result<Tensor> {
-        let input = x.into();
-        #[cfg(feature = "cuda")]
-        if let Some(cuda) = &self.cuda
-            && let Some(out) = cuda.products.multiply(input, linear, residual, None)?
-        {
-            return Ok(out);
-        }
-        let x = &self.normed(input)?;
+    pub fn project(&self, x: &Tensor, linear: &Linear, residual: Option<&Tensor>) -> Result<Tensor> {
         let out = match linear {
             Linear::Packed(matrices) => {
                 let project = |x: &[f32], residual: Option<&[f32]>| Ok(self.kernels.project(x, matrices, residual));
@@ -228,15 +179,7 @@ impl Backend {
     }
 
     /// `activation(gate x) * (up x)`, where `gate_up` is those two matrices.
-    pub fn gated<'a>(&self, x: impl Into<Input<'a>>, gate_up: &Linear, activation: Activation) -> Result<Tensor> {
-        let input = x.into();
-        #[cfg(feature = "cuda")]
-        if let Some(cuda) = &self.cuda
-            && let Some(out) = cuda.products.multiply(input, gate_up, None, Some(activation))?
-        {
-            return Ok(out);
-        }
-        let x = &self.normed(input)?;
+    pub fn gated(&self, x: &Tensor, gate_up: &Linear, activation: Activation) -> Result<Tensor> {
         if let Linear::Packed(pair) = gate_up {
             let out = with_floats(x, |x| Ok(self.kernels.gated(x, &pair[0], &pair[1], activation)))?;
             return to_tensor(out, x.dim(0)?);
@@ -252,10 +195,6 @@ impl Backend {
     /// Rotates the keys of `qkv`, and stores them and the values.
     pub fn store(&self, qkv: &Tensor, attending: Attending, kv: &mut KvStore) -> Result<()> {
         match kv {
-            #[cfg(feature = "cuda")]
-            KvStore::Tensors(cache) if let Some(cuda) = &self.cuda => {
-                Ok(cuda.attention.store(qkv, attending, cache)?)
-            }
             KvStore::Tensors(cache) => Ok(cache.store(qkv, attending)?),
             KvStore::Pages(pages) => {
                 pages.reserve(attending.positions.range()).map_err(Error::io("no memory for the KV cache"))?;
@@ -270,13 +209,6 @@ impl Backend {
     /// Causal attention for the last `wanted` tokens of `qkv`, which is already stored.
     pub fn attend(&self, qkv: &Tensor, attending: Attending, kv: &KvStore, wanted: usize) -> Result<Tensor> {
         match kv {
-            #[cfg(feature = "cuda")]
-            KvStore::Tensors(cache)
-                if let Some(cuda) = &self.cuda
-                    && let Some(out) = cuda.attention.attend(qkv, attending, cache, wanted)? =>
-            {
-                Ok(out)
-            }
             KvStore::Tensors(cache) => Ok(cache.attend(qkv, attending, wanted)?),
             KvStore::Pages(pages) => {
                 to_tensor(with_floats(qkv, |qkv| Ok(self.kernels.attend(qkv, attending, pages, wanted)))?, wanted)

@@ -38,12 +38,12 @@ impl TensorCache {
         Self { heads, device: device.clone(), layers: vec![None; layers] }
     }
 
-    pub(super) fn layer(&self, slot: usize) -> Result<&[Tensor; 2]> {
+    fn layer(&self, slot: usize) -> Result<&[Tensor; 2]> {
         self.layers[slot].as_deref().ok_or_else(|| candle_core::Error::msg("a layer of the cache is empty"))
     }
 
     /// Makes a layer this cache's own, with room for `end` tokens, of which it keeps the first `kept`.
-    pub(super) fn reserve(&mut self, slot: usize, kept: usize, end: usize) -> Result<&[Tensor; 2]> {
+    fn reserve(&mut self, slot: usize, kept: usize, end: usize) -> Result<&[Tensor; 2]> {
         let is_ready = |layer: &Arc<[Tensor; 2]>| Arc::strong_count(layer) == 1 && layer[0].dims()[1] >= end;
         if !self.layers[slot].as_ref().is_some_and(is_ready) {
             let shape = (self.heads.kv, end.next_power_of_two().max(FIRST_CAPACITY), self.heads.size);
@@ -127,23 +127,9 @@ fn select_heads(qkv: &Tensor, heads: Heads, first: usize, count: usize) -> Resul
 
 /// With the norm of the queries, which is the first, or that of the keys.
 fn normalize(heads: Tensor, norms: Option<&HeadNorms>, which: usize) -> Result<Tensor> {
-    let Some(norms) = norms else { return Ok(heads) };
-    candle_nn::ops::rms_norm(&heads, &norms.on_device(heads.device())?[which], norms.epsilon)
-}
-
-impl HeadNorms {
-    pub(super) fn on_device(&self, device: &Device) -> Result<&[Tensor; 2]> {
-        once(&self.tensors, || Ok([Tensor::new(&self.query[..], device)?, Tensor::new(&self.key[..], device)?]))
-    }
-}
-
-/// The cosines and the sines, each `(tokens, pairs)`.
-pub(super) fn rotations<'a>(positions: &'a Positions, device: &Device) -> Result<&'a [Tensor; 2]> {
-    once(&positions.tensors.rotations, || {
-        let pairs = positions.pairs;
-        let table = Tensor::from_slice(&positions.rotations, ((), 2 * pairs), device)?;
-        Ok([table.narrow(1, 0, pairs)?.contiguous()?, table.narrow(1, pairs, pairs)?.contiguous()?])
-    })
+    let Some(HeadNorms { query, key, epsilon, tensors }) = norms else { return Ok(heads) };
+    let upload = |weight: &[f32]| Tensor::new(weight, heads.device());
+    candle_nn::ops::rms_norm(&heads, &once(tensors, || Ok([upload(query)?, upload(key)?]))?[which], *epsilon)
 }
 
 fn rotate(heads: &Tensor, positions: &Positions) -> Result<Tensor> {
@@ -151,7 +137,10 @@ fn rotate(heads: &Tensor, positions: &Positions) -> Result<Tensor> {
     if pairs == 0 {
         return Ok(heads.clone());
     }
-    let [cosines, sines] = rotations(positions, heads.device())?;
+    let [cosines, sines] = once(&positions.tensors.rotations, || {
+        let table = Tensor::from_slice(&positions.rotations, ((), 2 * pairs), heads.device())?;
+        Ok([table.narrow(1, 0, pairs)?.contiguous()?, table.narrow(1, pairs, pairs)?.contiguous()?])
+    })?;
     let rope = match positions.pairing {
         Pairing::Neighbours => candle_nn::rotary_emb::rope_i,
         Pairing::Halves => candle_nn::rotary_emb::rope,

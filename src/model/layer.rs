@@ -7,7 +7,7 @@ use candle_core::Tensor;
 use super::cache::KvCache;
 use super::config::{Config, Mixing};
 use crate::Result;
-use crate::kernels::{Attending, Backend, DeltaWeights, HeadNorms, Heads, Input, Linear, Positions};
+use crate::kernels::{Attending, Backend, DeltaWeights, HeadNorms, Heads, Linear, Positions};
 use crate::weights::{Gguf, Weights};
 
 /// Matrices that some files hold as one.
@@ -195,10 +195,13 @@ fn last_rows(x: &Tensor, rows: usize) -> Result<Tensor> {
 impl Pass<'_> {
     /// Puts every row of `x` in the cache, and returns the last `rows` after the layer.
     pub fn through(&mut self, layer: &Layer, x: &Tensor, rows: usize) -> Result<Tensor> {
-        let Some(mixed) = self.mix(layer, x, rows)? else { return Ok(x.clone()) };
+        let (ops, epsilon) = (self.ops, self.config.epsilon);
+        let Some(mixed) = self.mix(layer, &ops.rms_norm(x, &layer.mixing.norm, epsilon)?, rows)? else {
+            return Ok(x.clone());
+        };
         let x = self.add_output(&layer.mixing, &mixed, &last_rows(x, rows)?)?;
-        let normed = Input { x: &x, norm: Some((&layer.feed_forward.norm, self.config.epsilon)) };
-        let hidden = self.ops.gated(normed, &layer.feed_forward.input, self.config.architecture.activation)?;
+        let normed = ops.rms_norm(&x, &layer.feed_forward.norm, epsilon)?;
+        let hidden = ops.gated(&normed, &layer.feed_forward.input, self.config.architecture.activation)?;
         self.add_output(&layer.feed_forward, &hidden, &x)
     }
 
@@ -210,17 +213,16 @@ impl Pass<'_> {
     /// `None` if no row is wanted.
     fn mix(&mut self, layer: &Layer, x: &Tensor, rows: usize) -> Result<Option<Tensor>> {
         let (ops, heads, slot) = (self.ops, self.config.heads, layer.slot);
-        let normed = Input { x, norm: Some((&layer.mixing.norm, self.config.epsilon)) };
         let (sight, norms, bias) = match &layer.mixer {
             Mixer::Attention { sight, norms, bias } => (*sight, norms.as_ref(), bias.as_ref()),
             Mixer::Recurrent(weights) => {
-                let (inputs, start) = (ops.project(normed, &layer.mixing.input, None)?, self.cache.position());
+                let (inputs, start) = (ops.project(x, &layer.mixing.input, None)?, self.cache.position());
                 let output = ops.recur(&inputs, weights, &mut self.cache.states[slot], start)?;
                 return (rows > 0).then(|| last_rows(&output, rows)).transpose();
             }
         };
         let bias = bias.map(|bias| bias.broadcast_left(x.dim(0)?)).transpose()?;
-        let (mut qkv, mut gates) = (ops.project(normed, &layer.mixing.input, bias.as_ref())?, None);
+        let (mut qkv, mut gates) = (ops.project(x, &layer.mixing.input, bias.as_ref())?, None);
         if self.config.architecture.has_attention_gate {
             let (tokens, paired) = (x.dim(0)?, 2 * heads.query * heads.size);
             let pairs = qkv.narrow(1, 0, paired)?.reshape((tokens, heads.query, 2, heads.size))?;

@@ -16,7 +16,7 @@ pub use cache::KvCache;
 pub use config::Config;
 use layer::{Layer, Pass};
 
-use crate::kernels::{Backend, Input, Linear, Positions};
+use crate::kernels::{Backend, Linear, Positions};
 use crate::weights::{Gguf, Weights};
 use crate::{Cancel, Error, Progress, Result};
 
@@ -64,9 +64,7 @@ impl Transformer {
         // Three tensors of scores, and as many of the feed-forward block, are alive at once.
         let pass = 3 * PASS_TOKENS * (config.heads.query * context + config.hidden) * size_of::<f32>();
         let weights: usize = file.bytes_by_type().into_iter().map(on_device).sum();
-        // A long pass may write the gate and up matrices out in 16 bits.
-        let widened = 2 * config.hidden * config.width * size_of::<u16>();
-        weights + config.cache_bytes(context.next_power_of_two()) + pass + widened
+        weights + config.cache_bytes(context.next_power_of_two()) + pass
     }
 
     pub fn config(&self) -> &Config {
@@ -128,7 +126,6 @@ impl Transformer {
         if wanted == 0 {
             return Ok(Vec::new());
         }
-        let normed = Input { x: &x, norm: Some((&self.output_norm, config.epsilon)) };
-        Ok(ops.project(normed, &self.output, None)?.to_vec2()?)
+        Ok(ops.project(&ops.rms_norm(&x, &self.output_norm, config.epsilon)?, &self.output, None)?.to_vec2()?)
     }
 }

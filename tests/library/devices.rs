@@ -4,11 +4,10 @@
 use std::io::Write;
 use std::path::Path;
 
-use candle_core::quantized::ggml_file::qtensor_from_ggml;
-use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
-use ruki::kernels::{Activation, Backend, Cpu, Heads, Input, Linear};
+use candle_core::quantized::GgmlDType;
+use ruki::kernels::{Backend, Cpu, Heads};
 use ruki::model::Transformer;
-use ruki::model::random::{RandomModel, random_tensor};
+use ruki::model::random::RandomModel;
 use ruki::tools::Toolbox;
 use ruki::weights::Gguf;
 use ruki::{Agent, Cancel, Device, Model, ModelOptions, Options, Progress};
@@ -45,8 +44,6 @@ macro_rules! on_every_device {
 on_every_device!(
     splices_rewinds_and_forks_change_no_logit,
     quantized_weights_agree_with_the_cpu,
-    wide_heads_attend_as_on_the_cpu,
-    products_agree_with_floats,
     a_saved_cache_goes_on_as_the_live_one,
     drafts_saved_prefixes_and_later_turns_work,
     a_call_is_constrained_and_its_result_spliced,
@@ -59,7 +56,7 @@ pub fn small(architecture: &'static str) -> RandomModel {
     RandomModel { architecture, layers: 4, width: 32, hidden: 32, heads, types, ..RandomModel::default() }
 }
 
-/// The model on ruki's CPU kernels, and on `device`.
+/// The model on ruki's CPU kernels, and on candle's operations on `device`.
 fn both(path: &Path, device: Device) -> [Transformer; 2] {
     let (file, gpu) = (Gguf::open(path).unwrap(), device.gpu(0).unwrap());
     [Backend::cpu(Cpu::Auto, 2), Backend::candle(gpu, 2)]
@@ -76,73 +73,18 @@ fn splices_rewinds_and_forks_change_no_logit(device: Device) {
     }
 }
 
-/// Over all logits of `tokens`, in passes of these sizes.
-fn distance_from_cpu(path: &Path, device: Device, tokens: &[u32], sizes: &[usize]) -> f32 {
-    let [expected, actual] = both(path, device).map(|engine| {
-        let (mut cache, mut rest) = (engine.new_cache(), tokens);
-        let pass = |&size| engine.forward(rest.split_off(..size).unwrap(), &mut cache, size, &Cancel::default());
-        sizes.iter().map(pass).flat_map(Result::unwrap).collect::<Vec<_>>()
-    });
-    distance(&actual, &expected)
-}
-
-/// A GPU has other kernels for one token, for up to eight, and for more.
+/// Passes of 1, 3 and 16 tokens, since a GPU has other kernels from nine on.
 fn quantized_weights_agree_with_the_cpu(device: Device) {
-    let (folder, tokens) = (tempfile::tempdir().unwrap(), tokens(28));
+    let (folder, tokens) = (tempfile::tempdir().unwrap(), tokens(20));
     for architecture in RandomModel::architectures() {
         let model = RandomModel { architecture, layers: 1, ..RandomModel::default() };
-        let distance = distance_from_cpu(&write(&model, folder.path()), device, &tokens, &[16, 1, 3, 8]);
+        let [expected, actual] = both(&write(&model, folder.path()), device).map(|engine| {
+            let mut cache = engine.new_cache();
+            let pass = |part: &[u32]| engine.forward(part, &mut cache, part.len(), &Cancel::default()).unwrap();
+            [&tokens[..16], &tokens[16..17], &tokens[17..]].map(pass).concat()
+        });
+        let distance = distance(&actual, &expected);
         assert!(distance < OTHER_ROUNDING, "{architecture}: {distance}");
-    }
-}
-
-/// Rows of one block and of nine, of both types side by side, and more of them than a card has warps.
-fn products_agree_with_floats(device: Device) {
-    /// What rounding the input may cost. A gated output multiplies two products, so their errors add.
-    const BOUNDS: [f32; 4] = [0.015, 0.015, 0.03, 0.03];
-    let backends = [None, device.gpu(0).unwrap()].map(|gpu| Backend::candle(gpu, 1).unwrap());
-    for (rows, columns, tokens) in
-        [(4301, 256, 1), (37, 2304, 1), (37, 2304, 2), (5, 512, 8), (37, 2304, 9), (1301, 256, 70)]
-    {
-        let random = |shape: &[usize], seed| random_tensor(shape, 1.0, seed).unwrap();
-        let weights = [GgmlDType::Q4K, GgmlDType::Q6K].map(|dtype| {
-            let floats = (random(&[rows, columns], dtype as u64) / (columns as f64).sqrt()).unwrap();
-            QTensor::quantize(&floats, dtype).unwrap()
-        });
-        let matrix = |weights: &QTensor, at: usize| match at {
-            0 => QMatMul::Tensor(weights.dequantize(backends[0].device()).unwrap()),
-            _ => {
-                let (dtype, bytes) = (weights.dtype(), weights.data().unwrap());
-                let copy = qtensor_from_ggml(dtype, &bytes, vec![rows, columns], backends[1].device());
-                QMatMul::from_qtensor(copy.unwrap()).unwrap()
-            }
-        };
-        let [expected, actual] = [0, 1].map(|at| {
-            let (ops, pair) =
-                (&backends[at], Linear::Apart(weights.iter().map(|one| Linear::Candle(matrix(one, at))).collect()));
-            let shapes = [&[tokens, columns][..], &[columns], &[tokens, 2 * rows]];
-            let [x, norm, residual] =
-                shapes.map(|shape| random(shape, shape.len() as u64).to_device(ops.device()).unwrap());
-            let normed = Input { x: &x, norm: Some((&norm, 1e-5)) };
-            let [silu, gelu] = [Activation::Silu, Activation::Gelu].map(|gate| ops.gated(normed, &pair, gate));
-            [ops.project(&x, &pair, Some(&residual)), ops.project(normed, &pair, None), silu, gelu]
-                .map(|out| out.unwrap().to_vec2().unwrap())
-        });
-        let distances: Vec<_> =
-            actual.iter().zip(&expected).map(|(actual, expected)| distance(actual, expected)).collect();
-        let is_near = distances.iter().zip(BOUNDS).all(|(distance, bound)| *distance < bound);
-        assert!(is_near, "{rows} by {columns}, {tokens}: {distances:?}");
-    }
-}
-
-/// CUDA has a kernel for each of these sizes, and shares the keys among blocks from 257 on.
-fn wide_heads_attend_as_on_the_cpu(device: Device) {
-    let (folder, tokens) = (tempfile::tempdir().unwrap(), tokens(290));
-    let shapes = [(2, 2, 64), (3, 1, 128), (2, 1, 256)].map(|(query, kv, size)| Heads { query, kv, size });
-    for (architecture, heads) in RandomModel::architectures().zip(shapes.into_iter().cycle()) {
-        let model = RandomModel { heads, layers: 2, ..small(architecture) };
-        let distance = distance_from_cpu(&write(&model, folder.path()), device, &tokens, &[1, 249, 1, 20, 1, 3, 15]);
-        assert!(distance < FLOATS, "{architecture}: {distance}");
     }
 }
 
