@@ -11,6 +11,7 @@ const TIME_ALLOWED: Duration = Duration::from_secs(2);
 /// fend's parser recurses, so length and nesting are bounded before it runs.
 const MAX_LENGTH: usize = 2000;
 const MAX_OPERATORS: usize = 200;
+const CURRENCIES: &str = "$€£₽";
 
 pub fn calculate() -> Tool {
     let examples = [
@@ -37,7 +38,7 @@ pub fn calculate() -> Tool {
 /// a function or a constant. After `/` and `-` a word may be a unit.
 fn without_variables() -> String {
     let functions = "a?(sin|cos|tan)h?|sqrt|cbrt|abs|exp|ln|log(2|10)?|floor|ceil|round|mean|fib";
-    let operand = format!("([-( ]|({functions})[( ])*([0-9.$€£][^*+^_]*|(pi|tau|e)([-/) ][^*+^_]*)?)");
+    let operand = format!("([-( ]|({functions})[( ])*([0-9.{CURRENCIES}][^*+^_]*|(pi|tau|e)([-/) ][^*+^_]*)?)");
     format!("^{operand}([*+^]+{operand})*$")
 }
 
@@ -50,6 +51,10 @@ impl fend_core::Interrupt for Deadline<'_> {
 /// The expression as fend must see it. On its own, fend reads `1,5` as fifteen.
 fn normalize(expression: &str) -> Result<String, String> {
     let expression = expression.trim_end_matches(['=', '?', ' ']).trim().replace(" x ", " * ").replace(':', "/");
+    // fend wants exchange rates even for a sum in one currency.
+    let currency = expression.chars().find(|sign| CURRENCIES.contains(*sign));
+    let is_mixed = expression.chars().any(|sign| CURRENCIES.contains(sign) && Some(sign) != currency);
+    let expression = expression.replace(|sign| !is_mixed && Some(sign) == currency, "");
     let operators = expression.chars().filter(|character| !character.is_alphanumeric() && !" .,".contains(*character));
     if expression.is_empty() || expression.len() > MAX_LENGTH || operators.count() > MAX_OPERATORS {
         return Err(format!("an expression has 1 to {MAX_LENGTH} characters and at most {MAX_OPERATORS} operators"));
@@ -90,7 +95,7 @@ mod tests {
             ("1 284,50 x 2 =", "1284.50 * 2 = 2569"),
             ("0.1+0.2", "0.1+0.2 = 0.3"),
             ("99999999999999999999^2", "99999999999999999999^2 = 9999999999999999999800000000000000000001"),
-            ("15% of 200", "15% of 200 = 30"),
+            ("15% of $200", "15% of 200 = 30"),
         ] {
             assert_eq!(evaluate(expression, &Context::default()).as_deref(), Ok(expected));
         }
@@ -111,7 +116,9 @@ mod tests {
 
     #[test]
     fn nonsense_is_an_error_and_never_a_crash() {
-        for expression in ["", "1/0", "1,2,3", "(\\x.x x)(\\x.x x)", "(x:x x)(x:x x)", "f=f;f", &"(".repeat(500)] {
+        for expression in
+            ["", "1/0", "$5 + €3", "1,2,3", "(\\x.x x)(\\x.x x)", "(x:x x)(x:x x)", "f=f;f", &"(".repeat(500)]
+        {
             assert!(evaluate(expression, &Context::default()).is_err(), "{expression}");
         }
     }
