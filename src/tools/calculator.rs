@@ -35,11 +35,12 @@ pub fn calculate() -> Tool {
 }
 
 /// A small model writes `4 * service_cost` for a figure that it has just read. So an operand begins with a number,
-/// a function or a constant. After `/` and `-` a word may be a unit.
+/// a function or a constant. After `/` and `-` a word may be a unit. A forced call may stay empty, and need
+/// not invent a number.
 fn without_variables() -> String {
     let functions = "a?(sin|cos|tan)h?|sqrt|cbrt|abs|exp|ln|log(2|10)?|floor|ceil|round|mean|fib";
     let operand = format!("([-( ]|({functions})[( ])*([0-9.{CURRENCIES}][^*+^_]*|(pi|tau|e)([-/) ][^*+^_]*)?)");
-    format!("^{operand}([*+^]+{operand})*$")
+    format!("^({operand}([*+^]+{operand})*)?$")
 }
 
 impl fend_core::Interrupt for Deadline<'_> {
