@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub(crate) const CURRENCIES: &str = "$€£₽";
+
 /// Digits with their separators. A space joins only whole groups of three.
 static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("[0-9]{1,3}(?:[ \u{a0}\u{202f}\u{2009}'][0-9]{3})+(?:[.,][0-9]+)?(?-u:\\b)|[0-9]+(?:[.,][0-9]+)*")

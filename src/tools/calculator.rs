@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use super::{Context, Tool, arithmetic, with_text_argument};
 use crate::message::{Kind, ToolOutput};
-use crate::numbers;
+use crate::numbers::{self, CURRENCIES};
 use crate::process::Deadline;
 
 const TIME_ALLOWED: Duration = Duration::from_secs(2);
 /// fend's parser recurses, so length and nesting are bounded before it runs.
 const MAX_LENGTH: usize = 2000;
 const MAX_OPERATORS: usize = 200;
-const CURRENCIES: &str = "$€£₽";
 
 pub fn calculate() -> Tool {
     let examples = [
@@ -53,9 +52,9 @@ impl fend_core::Interrupt for Deadline<'_> {
 fn normalize(expression: &str) -> Result<String, String> {
     let expression = expression.trim_end_matches(['=', '?', ' ']).trim().replace(" x ", " * ").replace(':', "/");
     // fend wants exchange rates even for a sum in one currency.
-    let currency = expression.chars().find(|sign| CURRENCIES.contains(*sign));
-    let is_mixed = expression.chars().any(|sign| CURRENCIES.contains(sign) && Some(sign) != currency);
-    let expression = expression.replace(|sign| !is_mixed && Some(sign) == currency, "");
+    let mut currencies = expression.chars().filter(|sign| CURRENCIES.contains(*sign));
+    let only_currency = currencies.next().filter(|first| currencies.all(|sign| sign == *first));
+    let expression = expression.replace(only_currency.as_slice(), "");
     let operators = expression.chars().filter(|character| !character.is_alphanumeric() && !" .,".contains(*character));
     if expression.is_empty() || expression.len() > MAX_LENGTH || operators.count() > MAX_OPERATORS {
         return Err(format!("an expression has 1 to {MAX_LENGTH} characters and at most {MAX_OPERATORS} operators"));
@@ -96,6 +95,7 @@ mod tests {
             ("1 284,50 x 2 =", "1284.50 * 2 = 2569"),
             ("0.1+0.2", "0.1+0.2 = 0.3"),
             ("99999999999999999999^2", "99999999999999999999^2 = 9999999999999999999800000000000000000001"),
+            ("15% of 200", "15% of 200 = 30"),
             ("15% of $200", "15% of 200 = 30"),
         ] {
             assert_eq!(evaluate(expression, &Context::default()).as_deref(), Ok(expected));

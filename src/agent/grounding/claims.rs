@@ -103,8 +103,9 @@ fn canonical(plain: &str) -> String {
 fn numbers(text: &str) -> impl Iterator<Item = Claim> {
     numbers::find(text).map(|numbers::Number { place, plain }| {
         let after = text[place.end..].trim_start_matches([' ', '\u{a0}', '-']);
-        let word: String = after.chars().take_while(|sign| sign.is_alphabetic() || "%$€£₽".contains(*sign)).collect();
-        let sign = text[..place.start].chars().next_back().filter(|sign| "$€£₽".contains(*sign));
+        let is_in_unit = |sign: &char| sign.is_alphabetic() || *sign == '%' || numbers::CURRENCIES.contains(*sign);
+        let word: String = after.chars().take_while(is_in_unit).collect();
+        let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
         let label = sign.map_or(word.to_lowercase(), String::from);
         let value = Value::Number(plain.map_or(text[place.clone()].into(), |plain| canonical(&plain)));
         Claim {
