@@ -3,7 +3,7 @@
 use mail_parser::mailbox::mbox::MessageIterator;
 use mail_parser::{AddressList, Mailbox, MessageParser, MessageRef, PartKind};
 
-use super::{Format, Reading, damaged, extension, markup, split};
+use super::{Format, Reading, damaged, decode, extension, markup, split};
 
 pub(super) fn message(bytes: &[u8]) -> Reading {
     Ok(split::paragraphs(&parse(bytes)?))
@@ -11,7 +11,7 @@ pub(super) fn message(bytes: &[u8]) -> Reading {
 
 pub(super) fn mailbox(bytes: &[u8]) -> Reading {
     // A line of a body that begins with "From " starts a piece which is no message.
-    let read = |piece: &[u8]| parse(piece).unwrap_or_else(|_| String::from_utf8_lossy(piece).into_owned());
+    let read = |piece: &[u8]| parse(piece).unwrap_or_else(|_| decode(piece).unwrap_or_default().into_owned());
     let messages = MessageIterator::new(bytes).map(|message| message.map(|message| read(message.contents())));
     match messages.collect::<Result<String, _>>().map_err(damaged)? {
         text if text.is_empty() && !bytes.is_empty() => Err(damaged("it holds no message")),
@@ -29,7 +29,8 @@ fn people(address: AddressList) -> String {
 }
 
 fn write(message: MessageRef) -> String {
-    let mut text = format!("# {}\n\n", split::one_line(message.subject().unwrap_or("(no subject)")));
+    let subject = message.subject().filter(|subject| !subject.is_empty()).unwrap_or("(no subject)");
+    let mut text = format!("# {}\n\n", split::one_line(subject));
     for (name, address) in [("From", message.from()), ("To", message.to()), ("Cc", message.cc())] {
         text.extend(address.map(|address| format!("{name}: {}\n", people(address))));
     }
