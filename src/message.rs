@@ -140,12 +140,12 @@ pub struct ToolOutput {
     pub sources: Vec<Source>,
     pub error: bool,
     pub kind: Kind,
-    /// For each source, if it is known: how much less like the query it is than the best, from 0 to about 1.
+    /// For each source, if it is known: by how many nats it is less likely to hold the answer than the best.
     #[serde(skip)]
     pub lags: Vec<f32>,
-    /// For excerpts of running text: the share of the query that they hold, from 0 to 1.
+    /// For excerpts of running text: how well they match the query. With all its words in one sentence, it is about 3.
     #[serde(skip)]
-    pub coverage: Option<f32>,
+    pub strength: Option<f32>,
     /// The excerpts lack a noun of the query, so they may be about something else.
     #[serde(skip)]
     pub is_loose: bool,

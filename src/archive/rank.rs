@@ -53,8 +53,15 @@ pub(crate) struct Ranked {
     pub similarity: f32,
     /// The whole of its document, if that is a card.
     pub card: Option<String>,
-    /// Each sentence, with the share of the query that it holds.
-    pub sentences: Vec<(Range<usize>, f32)>,
+    pub sentences: Vec<Sentence>,
+}
+
+pub(crate) struct Sentence {
+    pub place: Range<usize>,
+    /// The share of the query that it holds.
+    pub share: f32,
+    /// What it lacks of the query and the sentence before it has. It may go on about that as "he" or "it".
+    pub inherited: f32,
 }
 
 pub(crate) struct Ranking {
@@ -82,17 +89,16 @@ impl Word {
 }
 
 impl Ranking {
-    /// The share of the query that one sentence holds.
-    fn sentence_score(&self, terms: &[String], title: &[String]) -> f32 {
-        let held =
-            |Weighed { word, weight, .. }: &Weighed| weight * word.presence(terms).max(IN_TITLE * word.presence(title));
+    /// The share of the query that one sentence holds, given what its `terms` hold of each word.
+    fn sentence_share(&self, held: &[f32], terms: &[String], title: &[String]) -> f32 {
+        let with_title = |(word, held): (&Weighed, &f32)| held.max(IN_TITLE * word.weight * word.word.presence(title));
         let paired = self.pairs.iter().filter_map(|pair| {
             let [first, second] = pair.map(|at| &self.words[at]);
             let is_pair = |run: &[String]| run[0] == first.word.terms[0] && run[1..].contains(&second.word.terms[0]);
             // One little word may stand between them.
             (terms.windows(2).chain(terms.windows(3)).any(is_pair)).then(|| PAIR * first.weight.min(second.weight))
         });
-        self.words.iter().map(held).chain(paired).sum()
+        self.words.iter().zip(held).map(with_title).chain(paired).sum()
     }
 }
 
@@ -162,11 +168,14 @@ impl Snapshot {
 
     fn judge(&self, ranking: &Ranking, passage: Passage, bm25: f32) -> Result<Ranked> {
         let title = title_terms(passage.path.as_ref(), &passage.place);
-        let (mut all, mut sentences) = (title.clone(), Vec::new());
-        for range in prose::sentences(&passage.text) {
-            let own = terms(&passage.text[range.clone()]);
-            sentences.push((range, ranking.sentence_score(&own, &title)));
+        let (mut all, mut sentences, mut before) = (title.clone(), Vec::new(), Vec::new());
+        for place in prose::sentences(&passage.text) {
+            let own = terms(&passage.text[place.clone()]);
+            let held = Vec::from_iter(ranking.words.iter().map(|word| word.weight * word.word.presence(&own)));
+            let inherited = before.iter().zip(&held).map(|(before, held)| f32::max(before - held, 0.0)).sum();
+            sentences.push(Sentence { place, share: ranking.sentence_share(&held, &own, &title), inherited });
             all.extend(own);
+            before = held;
         }
         let card = self.is_on_card(&passage).then(|| self.whole_text(&passage)).transpose()?;
         all.extend(card.iter().flat_map(|card| terms(card)));
@@ -174,7 +183,7 @@ impl Snapshot {
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
         let missing_names =
             ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0).count();
-        let score = bm25 + coverage + sentences.iter().map(|(_, score)| *score).fold(0.0, f32::max);
+        let score = bm25 + coverage + sentences.iter().map(|sentence| sentence.share).fold(0.0, f32::max);
         Ok(Ranked { passage, score, holds, coverage, missing_names, similarity: 0.0, card, sentences })
     }
 

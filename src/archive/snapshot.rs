@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tantivy::collector::DocSetCollector;
 use tantivy::query::{BooleanQuery, Query, TermQuery};
-use tantivy::schema::{IndexRecordOption, Value};
+use tantivy::schema::{Field, IndexRecordOption, Value};
 use tantivy::{DocAddress, Searcher, TantivyDocument, Term};
 
 use super::index::{BLOCK, KEY, Manifest, NUMBER, Outline, TERMS};
@@ -37,6 +37,10 @@ pub(crate) struct Document<'a> {
     pub path: &'a str,
     /// Its first heading or line.
     pub title: &'a str,
+}
+
+fn having(field: Field, text: &str) -> Box<dyn Query> {
+    Box::new(TermQuery::new(Term::from_field_text(field, text), IndexRecordOption::Basic))
 }
 
 impl Snapshot {
@@ -80,7 +84,7 @@ impl Snapshot {
         let is_wanted = |at: &DocAddress| {
             columns[at.segment_ord as usize].first(at.doc_id).is_some_and(|number| numbers.contains(&(number as usize)))
         };
-        let all = self.matches(&TermQuery::new(Term::from_field_text(KEY, key), IndexRecordOption::Basic))?;
+        let all = self.matches(&*having(KEY, key))?;
         let mut passages = all.into_iter().filter(is_wanted).map(|at| self.passage(at)).collect::<Result<Vec<_>>>()?;
         passages.sort_by_key(|passage| passage.number);
         Ok(passages)
@@ -88,10 +92,13 @@ impl Snapshot {
 
     /// Every passage that has all of `terms`.
     pub(crate) fn passages_with(&self, terms: &[String]) -> Result<impl Iterator<Item = Result<Passage>>> {
-        let query =
-            |term: &String| Box::new(TermQuery::new(Term::from_field_text(TERMS, term), IndexRecordOption::Basic)) as _;
-        let all = self.matches(&BooleanQuery::intersection(terms.iter().map(query).collect()))?;
+        let all = self.matches(&BooleanQuery::intersection(terms.iter().map(|term| having(TERMS, term)).collect()))?;
         Ok(all.into_iter().map(|at| self.passage(at)))
+    }
+
+    /// Whether any passage of a document has `term`.
+    pub(crate) fn mentions(&self, key: &str, term: &str) -> Result<bool> {
+        Ok(BooleanQuery::intersection(vec![having(KEY, key), having(TERMS, term)]).count(&self.searcher)? > 0)
     }
 
     /// The passage that holds `source`, with `reach` more on each side, and its place among them.

@@ -40,7 +40,9 @@ const WHOLE: &str = "#+#|# + #|#*#|# * #|# / #|#^#|#% of #|root of #|# factorial
     |divide #|subtract #|add #|convert #|#% от #|корень из #";
 const HALF: &str = "# * the|# * my|# * as| * #| + #| / #|#% of the|#% of my|twice the|double the";
 const REQUESTS: &str = "calculate |compute |work out |посчитай |вычисли ";
-const STORIES: &str = " if i | if we | i have | i need | i buy | each | apiece";
+const STORIES: &str = " if i | if we | i have | i need | i buy | each | apiece| radius #| radius of #| diameter #";
+const AMOUNTS: &str =
+    "percent percentage fraction share part number amount total sum price change speed distance average";
 
 /// The question in lower case, with signs for the names of operators.
 fn with_signs(question: &str) -> String {
@@ -90,8 +92,13 @@ pub(super) fn recognise(question: &str, can_calculate: impl Fn(&str) -> bool) ->
     }
     let (shape, amounts) = shape(&with_signs(question));
     let has = |patterns: &str| patterns.split('|').any(|pattern| shape.contains(pattern));
-    let is_asked =
-        has(REQUESTS) || prose::words(question).any(|(_, word)| ["what", "how", "сколько"].contains(&word.as_str()));
+    let words = Vec::from_iter(prose::words(question).map(|(_, word)| word).chain(["is".into()]));
+    // "What material" asks for no number, whatever figures follow.
+    let asks = |[word, next]: &[String; 2]| {
+        prose::is_among("how сколько", word)
+            || word == "what" && (prose::is_little(next) || prose::is_among(AMOUNTS, next))
+    };
+    let is_asked = has(REQUESTS) || words.array_windows().any(asks);
     let certainty = match amounts {
         _ if has(WHOLE) => Certainty::Sure,
         _ if has(HALF) => Certainty::Likely,
@@ -110,6 +117,9 @@ mod tests {
     fn a_plain_expression_is_read_off_and_a_question_of_fact_is_left_alone() {
         assert_eq!(expression("What is 48213 times 7919?").as_deref(), Some("48213 * 7919"));
         assert_eq!(expression("How many inches are in 3 metres?").as_deref(), Some("3 metres to inches"));
+        assert!(recognise("What is the area of a circle of radius 3?", |_| true).is_some());
+        assert!(recognise("What percentage is 12 of 80?", |_| true).is_some());
+        assert!(recognise("What wood are the 20 mm and 40 mm boards made of?", |_| true).is_none());
         assert_eq!(expression("What is half of 913?").as_deref(), Some("913 / 2"));
         for question in
             ["How many times did he win in 1921?", "Who ruled in 1886-1921?", "What is the total of INV-20417?"]

@@ -138,7 +138,7 @@ fn likeliest_to_hold_answer<'a, 'b>(spans: &'a [Span<'b>]) -> Option<&'a Span<'b
 
 impl Spans {
     pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
-        let missing = outputs.iter().filter_map(|output| Some(1.0 - output.coverage?)).reduce(f32::min);
+        let missing = outputs.iter().filter_map(|output| Some(1.0 - output.strength? / 3.0)).reduce(f32::min);
         let is_on_subject = evidence.asked_measure().is_some_and(|measure| evidence.names(measure));
         let is_loose = !is_on_subject && outputs.iter().all(|output| output.is_loose);
         let lead_needed = match missing {
@@ -259,7 +259,7 @@ mod tests {
     #[test]
     fn missing_words_count_in_running_text_and_the_models_doubt_on_a_card() {
         let is_absent = |question: &str, coverage, doubt: f32| {
-            let output = ToolOutput { coverage, ..ToolOutput::text("Height: 176 cm.") };
+            let output = ToolOutput { strength: coverage, ..ToolOutput::text("Height: 176 cm.") };
             let call = crate::message::Call { id: String::new(), name: "card".into(), arguments: Default::default() };
             let reply = Message::Assistant(crate::message::Reply::new("", vec![call]));
             let messages = [Message::user(question), reply, Message::Results { outputs: vec![output] }];

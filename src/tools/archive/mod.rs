@@ -3,7 +3,9 @@
 mod clause;
 mod digest;
 mod document;
+mod excerpt;
 mod fit;
+mod intent;
 mod list;
 mod person;
 mod search;

@@ -1,0 +1,139 @@
+//! Whether a question is a look-up, and what to look up for it.
+
+use super::search::{NEAR_IN_MEANING, share};
+use super::{Recognised, after_opening};
+use crate::archive::{Ranked, Ranking, Snapshot};
+use crate::tools::{Certainty, Context};
+use crate::{Result, prose};
+
+/// From this share on, a question is taken to be about the archive.
+const STRONG: f32 = 0.45;
+const QUESTION_WORDS: &str = "what which who whom whose when where why how name is are was were did does do has have \
+    кто что где когда почему сколько какой какая какие каков какова";
+const PREPOSITIONS: &str =
+    "in on at to for from by with of since until during after before under в на с к у о от до из за по для";
+const WHICH: &str = "what which who whom whose when how каком какой какого какую каких кем кого чем чего";
+const TO_LOOK_UP: [&str; 18] = [
+    "find",
+    "look up",
+    "search for",
+    "search the archive for",
+    "search",
+    "tell me about",
+    "tell me",
+    "remind me",
+    "i need",
+    "i forgot",
+    "i can't remember",
+    "i don't remember",
+    "i wonder",
+    "do you know",
+    "найди",
+    "поищи",
+    "напомни",
+    "скажи",
+];
+/// A request that begins so wants something made, or advice.
+const TO_MAKE: [&str; 35] = [
+    "write",
+    "compose",
+    "translate",
+    "rewrite",
+    "rephrase",
+    "correct",
+    "fix",
+    "suggest",
+    "recommend",
+    "invent",
+    "make",
+    "create",
+    "draft",
+    "say",
+    "help",
+    "tell me a",
+    "give me a",
+    "give me some",
+    "any tips",
+    "how do i",
+    "how can i",
+    "how to",
+    "what should i",
+    "should i",
+    "what did i ask",
+    "what did i just",
+    "what did i say",
+    "hello",
+    "hi",
+    "thanks",
+    "thank",
+    "напиши",
+    "сочини",
+    "переведи",
+    "придумай",
+];
+/// These point back at an earlier turn.
+const PERSONS: &str = "he she his her him он она его ее";
+const POINTERS: &str = "it they its their them that this and они оно их это а";
+
+impl Ranking {
+    /// Whether the words that a passage holds would seldom meet in one by chance.
+    fn is_no_accident(&self, ranked: &Ranked) -> bool {
+        let held: Vec<_> =
+            self.words.iter().zip(&ranked.holds).filter(|(_, holds)| **holds > 0.0).map(|(word, _)| word).collect();
+        let all = self.passages.max(100) as f32;
+        held.len() > 1 && held.iter().map(|word| word.passages.max(1) as f32 / all).product::<f32>() * all < 0.5
+    }
+}
+
+/// "3 times the rent" is looked up as "the rent".
+fn without_arithmetic(question: &str) -> String {
+    let words: Vec<_> = question.split(' ').collect();
+    let is_number = |at: usize| words.get(at).is_some_and(|word| word.starts_with(|sign: char| sign.is_ascii_digit()));
+    let is_operator = |at: usize| {
+        words.get(at).is_some_and(|word| ["times", "plus", "minus", "divided", "multiplied"].contains(word))
+            && (is_number(at.wrapping_sub(1))
+                || is_number(at + 1)
+                || words.get(at + 1) == Some(&"by") && is_number(at + 2))
+    };
+    let is_operand = |at: usize| {
+        let is_share = words[at].ends_with('%') && words.get(at + 1) == Some(&"of") && at == 2;
+        is_number(at) && (is_share || [at.wrapping_sub(2), at.wrapping_sub(1), at + 1].into_iter().any(is_operator))
+    };
+    Vec::from_iter((0..words.len()).filter(|at| !is_operator(*at) && !is_operand(*at)).map(|at| words[at])).join(" ")
+}
+
+/// With an archive at hand, a question of fact is a look-up, unless another tool has a better claim.
+pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
+    let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
+    let has = |list: &str, words: &[String]| words.iter().any(|word| prose::is_among(list, word));
+    let subject = after_opening(question, &TO_LOOK_UP);
+    // "Since what year", "written by whom"
+    let after_preposition =
+        |[before, word]: &[String; 2]| prose::is_among(PREPOSITIONS, before) && prose::is_among(WHICH, word);
+    let opens_as_question = has(QUESTION_WORDS, &words[..words.len().min(1)]);
+    let is_question = opens_as_question
+        || [words.first_chunk(), words.last_chunk()].into_iter().flatten().any(after_preposition)
+        || question.ends_with('?')
+        || subject.is_some();
+    let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
+    let query = without_arithmetic(subject.unwrap_or(question));
+    let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
+        || words.iter().all(|word| prose::is_little(word));
+    let wants_made = after_opening(question, &TO_MAKE).is_some();
+    let wants_other = is_small_talk || wants_made;
+    // Advice may be in the archive, if it is asked for as a question. A poem is not. And "you" may be anyone.
+    if !opens_as_question && (wants_made || is_small_talk && !is_question) {
+        return Ok(None);
+    }
+    let ranking = archive.rank(&query, 1)?;
+    let is_strong =
+        |best: &Ranked| share(best) >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING;
+    let is_strong = ranking
+        .best
+        .first()
+        .is_some_and(|best| is_strong(best) && ((is_question || is_keywords) && !wants_made || best.coverage > 0.7));
+    let is_bare = !is_strong && !ranking.words.iter().any(|word| word.word.is_name);
+    let points_back = context.is_follow_up && (has(PERSONS, &words) || is_bare && has(POINTERS, &words));
+    let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
+    Ok((is_strong || is_question && !wants_other).then(|| ((!points_back).then_some(query), certainty, false)))
+}
