@@ -9,7 +9,7 @@ use crate::prose;
 
 // Weights of a span's score, fitted together with those in `spans`.
 /// For each nat by which the search thinks less of its sentence than of the best.
-const LAG: f32 = -0.23;
+const LAG: f32 = -0.35;
 /// For having all the question's words right beside it. Each word between leaves so much of that.
 const NEAR_QUESTION: f32 = 3.2;
 const NEARNESS_KEPT: f32 = 0.75;

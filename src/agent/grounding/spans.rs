@@ -15,12 +15,12 @@ use crate::message::ToolOutput;
 /// other weights, by logistic regression, so that scores are the log-odds of being the answer.
 const LIKELIHOOD: f32 = 0.7;
 /// A span is worth the chance that it holds the answer, with this for each token and for its own score.
-const PER_TOKEN: f32 = -0.02;
+const PER_TOKEN: f32 = -0.01;
 const PER_SCORE: f32 = 0.01;
 
-/// In running text, the log-odds that the answer is absent: a base, and the weights of the query's missing share,
+/// In running text, the log-odds that the answer is absent: a base, and the weights of the match's strength,
 /// of the log-probability of "not found", and of all spans' scores.
-const ABSENT: [f32; 4] = [-3.7, 9.4, 0.4, -0.9];
+const ABSENT: [f32; 4] = [6.1, -3.35, 0.4, -1.15];
 /// By how many nats "not found" must beat all spans together to win by itself. A card is terse, and says "wife"
 /// for "married", so there missing words tell little and the model's own doubt has to do.
 const LEAD_IN_PROSE: f32 = 3.0;
@@ -44,8 +44,8 @@ const MAX_BYTES: usize = 200;
 
 pub(super) struct Spans {
     placement: Placement,
-    /// For running text, the share of the query that it lacks.
-    missing: Option<f32>,
+    /// For running text, how well it matches the query.
+    strength: Option<f32>,
     /// See [`LEAD_IN_PROSE`].
     lead_needed: f32,
     /// A sentence made from the question would state what the excerpts do not.
@@ -138,15 +138,15 @@ fn likeliest_to_hold_answer<'a, 'b>(spans: &'a [Span<'b>]) -> Option<&'a Span<'b
 
 impl Spans {
     pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
-        let missing = outputs.iter().filter_map(|output| Some(1.0 - output.strength? / 3.0)).reduce(f32::min);
+        let strength = outputs.iter().filter_map(|output| output.strength).reduce(f32::max);
         let is_on_subject = evidence.asked_measure().is_some_and(|measure| evidence.names(measure));
         let is_loose = !is_on_subject && outputs.iter().all(|output| output.is_loose);
-        let lead_needed = match missing {
+        let lead_needed = match strength {
             None if is_loose => LEAD_IF_LOOSE,
             None if !is_on_subject => LEAD_ON_CARD,
             _ => LEAD_IN_PROSE,
         };
-        Self { placement: Placement::new(&evidence.question, outputs), missing, lead_needed, is_loose }
+        Self { placement: Placement::new(&evidence.question, outputs), strength, lead_needed, is_loose }
     }
 
     /// The likeliest places for an answer to begin, given what the model would write `first`.
@@ -203,12 +203,12 @@ impl Spans {
 
     /// `doubt` is the log-probability of "not found".
     fn is_absent(&self, doubt: f32, spans: &[Span]) -> bool {
-        let odds = |missing: f32| {
-            let signs = [1.0, missing, doubt.max(HOPELESS), total(spans.iter().map(|span| span.score))];
+        let odds = |strength: f32| {
+            let signs = [1.0, strength, doubt.max(HOPELESS), total(spans.iter().map(|span| span.score))];
             ABSENT.iter().zip(signs).map(|(weight, sign)| weight * sign).sum::<f32>()
         };
         doubt > total(spans.iter().map(|span| span.likelihood)) + self.lead_needed
-            || self.missing.is_some_and(|missing| odds(missing) > 0.0)
+            || self.strength.is_some_and(|strength| odds(strength) > 0.0)
     }
 
     /// The tokens that the reply goes on with: the best span and what follows it, or "not found".
@@ -258,14 +258,14 @@ mod tests {
 
     #[test]
     fn missing_words_count_in_running_text_and_the_models_doubt_on_a_card() {
-        let is_absent = |question: &str, coverage, doubt: f32| {
-            let output = ToolOutput { strength: coverage, ..ToolOutput::text("Height: 176 cm.") };
+        let is_absent = |question: &str, strength, doubt: f32| {
+            let output = ToolOutput { strength, ..ToolOutput::text("Height: 176 cm.") };
             let call = crate::message::Call { id: String::new(), name: "card".into(), arguments: Default::default() };
             let reply = Message::Assistant(crate::message::Reply::new("", vec![call]));
             let messages = [Message::user(question), reply, Message::Results { outputs: vec![output] }];
             Spans::new(&Evidence::new(&messages), messages[2].outputs()).is_absent(doubt.ln(), &[span(0, 0..2, 0.2)])
         };
-        assert_eq!([0.9, 0.4].map(|coverage| is_absent("Which size?", Some(coverage), 0.1)), [false, true]);
+        assert_eq!([2.7, 1.2].map(|strength| is_absent("Which size?", Some(strength), 0.1)), [false, true]);
         assert_eq!([0.1, 0.7].map(|doubt| is_absent("Which size?", None, doubt)), [false, true]);
         assert!(!is_absent("How tall?", None, 0.7));
     }
