@@ -149,6 +149,9 @@ pub struct ToolOutput {
     /// The excerpts lack a noun of the query, so they may be about something else.
     #[serde(skip)]
     pub is_loose: bool,
+    /// The reply is to sum it up, and add nothing.
+    #[serde(skip)]
+    pub is_to_retell: bool,
     /// How many passages match a search, shown or not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,

@@ -24,7 +24,7 @@ pub(crate) enum Verdict {
     Release(usize),
     /// From a place that has not been shown, it must go on like this instead.
     Rewrite { from: usize, text: String },
-    /// It ends here, and this is its text. None of it has been shown.
+    /// It ends here, and this is its text, which begins with all that has been shown.
     Conclude(String),
 }
 

@@ -110,6 +110,53 @@ fn a_document_longer_than_the_context_is_summarised_from_all_its_parts() {
 }
 
 #[test]
+fn a_summary_that_strays_gets_the_documents_own_sentence() {
+    let note =
+        "The roof leaks above the stairs. A roofer comes on Friday. The gutters are full of leaves. The gate squeaks.";
+    let (folder, kept) = (Folder::new([("house.txt", note)]), "The text says that the roof leaks.");
+    let summary = |request, rest: &str| run(&folder, request, &[&format!("{kept} {rest}")]).0.text;
+    for (stray, own) in [
+        ("Storms and pigeons have ruined the gutters.", "The gutters are full of leaves."),
+        ("The roofer comes for 300 euros.", "A roofer comes on Friday."),
+    ] {
+        assert_eq!(summary("Summarise house.txt", stray), format!("{kept} {own}"));
+        assert_eq!(summary("Write a complaint from house.txt", stray), format!("{kept} {stray}"));
+    }
+    let (folder, english) = (Folder::new([("dom.txt", "Крыша течёт над лестницей.")]), "The roof leaks.");
+    assert_eq!(run(&folder, "Summarise the file dom.txt", &[english]).0.text, english);
+}
+
+/// Three paragraphs of running text, too long together for a card.
+fn memoir() -> Folder {
+    let filler = |subject: &str| format!(" Nothing else about the {subject} is worth setting down here.").repeat(10);
+    let paragraphs = [
+        format!("We reached Port Tarvin by the evening ferry.{}", filler("crossing")),
+        format!("The old lighthouse stands on a spit. It was painted green in 1931.{}", filler("coast")),
+        format!("The harbour bakery sells rye bread to anyone who walks in.{}", filler("town")),
+    ];
+    Folder::new([("memoir.txt", paragraphs.join("\n\n"))])
+}
+
+#[test]
+fn a_clear_match_is_read_with_the_sentence_that_it_goes_on_from_and_little_else() {
+    let (answer, events) = run(&memoir(), "When was the lighthouse painted?", &["In 1931."]);
+    let read = reading(&events);
+    assert!(read.contains("stands on a spit. It was painted green") && !read.contains("bakery"), "{read}");
+    assert!(read.matches("worth setting down").count() < 10 && cited(&answer) == [("memoir.txt", 3)], "{answer:?}");
+}
+
+#[test]
+fn a_name_may_stand_elsewhere_in_the_document_and_you_may_be_anyone() {
+    for (question, is_found) in [
+        ("Which bakery in Port Tarvin sells rye bread?", true),
+        ("Which bakery in Bad Elster sells rye bread?", false),
+        ("If you want rye bread, which bakery sells it?", true),
+    ] {
+        assert_eq!(run(&memoir(), question, &["The harbour bakery."]).0.found, is_found, "{question}");
+    }
+}
+
+#[test]
 fn a_clause_is_quoted_whole_with_its_exceptions() {
     let clause = "7. No pets may be kept, except:\n\n(a) guide dogs;\n\n(b) fish.\n\n7.1. A breach costs 200 euros.\n\nHowever, the owner may waive this.";
     let folder =

@@ -130,6 +130,11 @@ impl Evidence {
         self.statements.iter().any(|statement| statement.has_word(word))
     }
 
+    /// Whether at least half of `words` come from the results.
+    pub fn has_most_of(&self, words: &[String]) -> bool {
+        words.iter().filter(|word| self.has_word(word)).count() * 2 >= words.len()
+    }
+
     /// The telling words of `text` that the question lacks.
     pub fn new_words<'a>(&'a self, text: &'a str) -> impl Iterator<Item = String> {
         prose::telling_words(text).map(|(_, word)| word).filter(|word| !self.question.has_word(word))

@@ -6,6 +6,7 @@ mod claims;
 mod evidence;
 mod extraction;
 mod placement;
+mod retelling;
 mod spans;
 mod units;
 
@@ -37,6 +38,8 @@ pub(super) struct Grounding {
     is_look_up: bool,
     /// If the reply is to copy its answer before it makes a sentence.
     spans: Option<Spans>,
+    /// If the reply is a summary, how many of its sentences have given way to the document's.
+    stand_ins: Option<usize>,
     /// How many bytes of the reply are whole sentences that have been checked.
     checked: usize,
     pub has_withdrawn: bool,
@@ -46,7 +49,10 @@ impl Grounding {
     pub fn new(messages: &[Message]) -> Self {
         let turn = messages.iter().rev().take_while(|message| message.question().is_none());
         let is_look_up = is_look_up(turn.flat_map(Message::outputs).filter(|output| !output.error));
-        Self { evidence: Evidence::new(messages), is_look_up, spans: None, checked: 0, has_withdrawn: false }
+        let (evidence, results) = (Evidence::new(messages), messages.last().map_or(&[][..], Message::outputs));
+        let is_summary =
+            matches!(results, [only] if only.is_to_retell && retelling::can_be_checked(&evidence, &only.text));
+        Self { evidence, is_look_up, spans: None, stand_ins: is_summary.then_some(0), checked: 0, has_withdrawn: false }
     }
 
     /// For a reply that copies its answer from the results in `messages`' last one, before it makes a sentence.
@@ -103,8 +109,9 @@ impl Grounding {
         let mut sentences = prose::sentences(&text[start..]);
         let open = if has_ended { None } else { sentences.pop() };
         for sentence in sentences.into_iter().map(|range| start + range.start..start + range.end) {
-            if let Some(rewrite) = self.correct(text, sentence.clone()) {
-                return rewrite;
+            let correction = self.correct(text, sentence.clone());
+            if let Some(verdict) = correction.or_else(|| self.replace_if_astray(text, sentence.clone())) {
+                return verdict;
             }
             if self.is_look_up && self.checked == 0 && !self.answers(&text[sentence.clone()]) {
                 return self.withdraw();
@@ -114,7 +121,7 @@ impl Grounding {
         let rest = &text[self.checked..];
         Verdict::Release(match open {
             None => text.len(),
-            Some(_) if self.is_look_up && self.checked == 0 => 0,
+            Some(_) if self.is_look_up && self.checked == 0 || self.stand_ins.is_some() => self.checked,
             Some(_) => {
                 // A date can begin with its month, so the word before a figure waits too.
                 let figure = rest.find(|sign: char| sign.is_ascii_digit() || "\"“«".contains(sign));
@@ -169,9 +176,7 @@ impl Grounding {
             return decisive.iter().any(|claim| !self.is_doubtful(claim));
         }
         // With no figure or name, its own words must come from the excerpts, if those are in its language.
-        let (held, invented): (Vec<_>, Vec<_>) =
-            self.evidence.new_words(sentence).partition(|word| self.evidence.has_word(word));
-        held.len() >= invented.len()
+        self.evidence.has_most_of(&Vec::from_iter(self.evidence.new_words(sentence)))
             || statements.iter().all(|statement| prose::is_russian(&statement.text) != prose::is_russian(sentence))
     }
 }

@@ -14,6 +14,8 @@ use crate::{Result, prose};
 const BYTES_PER_TOKEN: f32 = 2.5;
 /// What a word of the question counts for, against the commonest word of the document.
 const ASKED: f32 = 3.0;
+/// A paragraph's first sentence tends to give its point, and needs nothing before it to be understood.
+const OPENS_PARAGRAPH: f32 = 2.0;
 
 pub(super) fn read(archive: &Snapshot, documents: &[Document], kind: Kind, context: &Context) -> Result<ToolOutput> {
     let passages = documents.iter().map(|document| archive.passages(document.key, 0..usize::MAX));
@@ -24,8 +26,9 @@ pub(super) fn read(archive: &Snapshot, documents: &[Document], kind: Kind, conte
     }
     let parts =
         |source: &Source| Vec::from_iter(prose::sentences(&source.quote).into_iter().map(|range| source.part(range)));
-    let sentences: Vec<_> = whole.sources.iter().flat_map(parts).collect();
-    let chosen = choose(&sentences, &context.question, budget);
+    let numbered = whole.sources.iter().flat_map(|source| parts(source).into_iter().enumerate());
+    let (opens_paragraph, sentences): (Vec<_>, Vec<_>) = numbered.map(|(at, sentence)| (at == 0, sentence)).unzip();
+    let chosen = choose(&sentences, &opens_paragraph, &context.question, budget);
     let note = format!(
         "the model read {} of the {} sentences of {}, chosen from all its parts",
         chosen.len(),
@@ -37,7 +40,7 @@ pub(super) fn read(archive: &Snapshot, documents: &[Document], kind: Kind, conte
 
 /// The first sentence and the last, and then always the one that adds most for its length. A word
 /// counts by how often the document uses it, and only until a chosen sentence has it.
-fn choose(sentences: &[Source], question: &str, mut budget: usize) -> Vec<usize> {
+fn choose(sentences: &[Source], opens_paragraph: &[bool], question: &str, mut budget: usize) -> Vec<usize> {
     let terms: Vec<_> = sentences.iter().map(|sentence| query_terms(&sentence.quote)).collect();
     let mut worth = HashMap::<&str, f32>::new();
     terms.iter().flatten().for_each(|term| *worth.entry(term).or_default() += 1.0);
@@ -57,7 +60,8 @@ fn choose(sentences: &[Source], question: &str, mut budget: usize) -> Vec<usize>
     let gain = |at: usize, worth: &HashMap<&str, f32>| {
         let is_end = at == 0 || at + 1 == sentences.len();
         let sum: f32 = terms[at].iter().map(|term| worth[term.as_str()]).sum();
-        if is_end { u32::MAX } else { (1000.0 * sum / (cost(at) as f32).sqrt()) as u32 }
+        let weight = if opens_paragraph[at] { OPENS_PARAGRAPH } else { 1.0 };
+        if is_end { u32::MAX } else { (1e4 * weight * sum / (cost(at) as f32).powf(0.75)) as u32 }
     };
     let mut queue: BinaryHeap<_> = (0..sentences.len()).map(|at| (gain(at, &worth), Reverse(at))).collect();
     let mut chosen = Vec::new();

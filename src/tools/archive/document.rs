@@ -88,7 +88,12 @@ fn open(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput>
             output.sources.truncate(1);
             Ok(output)
         }
-        [only] => digest::read(archive, &[only], Kind::Document, context),
+        [only] => {
+            let question = context.question.trim();
+            let is_to_retell =
+                after_opening(question, &TO_SUMMARISE).is_some() || question.trim_end_matches('?').ends_with(" about");
+            Ok(ToolOutput { is_to_retell, ..digest::read(archive, &[only], Kind::Document, context)? })
+        }
         _ => {
             let paths: Vec<_> = found.iter().take(NAMES_SHOWN).map(|document| document.path).collect();
             Ok(ToolOutput::text(format!("{} files fit this name, among them: {}", found.len(), paths.join(", "))))
