@@ -138,18 +138,19 @@ fn memoir() -> Folder {
 }
 
 #[test]
-fn a_clear_match_is_read_with_the_sentence_that_it_goes_on_from_and_little_else() {
-    let (answer, events) = run(&memoir(), "When was the lighthouse painted?", &["In 1931."]);
-    let read = reading(&events);
-    assert!(read.contains("stands on a spit. It was painted green") && !read.contains("bakery"), "{read}");
-    assert!(read.matches("worth setting down").count() < 10 && cited(&answer) == [("memoir.txt", 3)], "{answer:?}");
+fn a_clear_match_is_read_with_little_else_and_a_doubtful_one_with_more() {
+    let read = |question| run(&memoir(), question, &[]).0.calls[0].result.lines().next().unwrap().to_owned();
+    let (clear, doubtful) = (read("Where does the old lighthouse stand?"), read("When was the lighthouse painted?"));
+    assert!(clear.starts_with("The old lighthouse stands") && clear.len() <= 300, "{clear}");
+    assert!(doubtful.contains("stands on a spit. It was painted green") && doubtful.len() > 400, "{doubtful}");
+    assert!(!doubtful.contains("bakery"), "{doubtful}");
 }
 
 #[test]
 fn a_name_may_stand_elsewhere_in_the_document_and_you_may_be_anyone() {
     for (question, is_found) in [
         ("Which bakery in Port Tarvin sells rye bread?", true),
-        ("Which bakery in Bad Elster sells rye bread?", false),
+        ("Which bakery in Bad Orb sells rye bread?", false),
         ("If you want rye bread, which bakery sells it?", true),
     ] {
         assert_eq!(run(&memoir(), question, &["The harbour bakery."]).0.found, is_found, "{question}");

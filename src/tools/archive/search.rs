@@ -21,9 +21,10 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
 const RELEVANT: f32 = 0.31;
 /// Each name or number of the query that a passage lacks takes this off its share.
 const MISSING_NAME: f32 = 0.3;
-/// Running text is worth reading from this score on too, with this off for each name that its whole document lacks.
+/// Running text is worth reading from this score on too, if its document has all the names.
 const RELEVANT_SCORE: f32 = 0.8;
-const NAME_NOT_IN_DOCUMENT: f32 = 0.8;
+/// What each name that the document lacks takes off the strength of a match.
+const FOREIGN_NAME: f32 = 0.8;
 pub(super) const NEAR_IN_MEANING: f32 = 0.5;
 /// A card or a row that scores this well beside the best is shown too.
 const RIVAL: f32 = 0.8;
@@ -39,22 +40,22 @@ pub(super) fn share(ranked: &Ranked) -> f32 {
 }
 
 impl Ranking {
-    /// A passage's score as a sign that it is on the subject. A long text does not repeat its names in each paragraph.
-    fn strength(&self, archive: &Snapshot, ranked: &Ranked) -> Result<f32> {
-        let mut strength = ranked.score;
-        for (word, _) in
-            self.words.iter().zip(&ranked.holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0)
-        {
-            strength -=
-                NAME_NOT_IN_DOCUMENT * f32::from(!archive.mentions(&ranked.passage.document, &word.word.terms[0])?);
-        }
-        Ok(strength)
+    /// How many names of the query a passage's whole document lacks. A long text does not repeat them in each paragraph.
+    fn foreign_names(&self, archive: &Snapshot, ranked: &Ranked) -> Result<usize> {
+        let missing = self.words.iter().zip(&ranked.holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0);
+        missing
+            .map(|(word, _)| Ok(usize::from(!archive.mentions(&ranked.passage.document, &word.word.terms[0])?)))
+            .sum()
     }
 
-    /// The passages from the first that is worth reading. `strength` is the best one's, if that is running text.
-    fn relevant(&self, archive: &Snapshot, strength: Option<f32>) -> &[Ranked] {
-        let is_near = |best: &Ranked| share(best) >= RELEVANT || best.similarity >= NEAR_IN_MEANING;
-        if self.best.first().is_some_and(is_near) || strength >= Some(RELEVANT_SCORE) {
+    /// The passages from the first that is worth reading. `foreign_names` are the best one's, if that is running text.
+    fn relevant(&self, archive: &Snapshot, foreign_names: Option<usize>) -> &[Ranked] {
+        let is_near = |best: &Ranked| {
+            share(best) >= RELEVANT
+                || best.similarity >= NEAR_IN_MEANING
+                || foreign_names == Some(0) && best.score >= RELEVANT_SCORE
+        };
+        if self.best.first().is_some_and(is_near) {
             return &self.best;
         }
         // The right card is worth reading even if the question has other words for all but the name.
@@ -71,8 +72,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         |ranked: &Ranked| ranked.card.as_ref().map(|card| fit(query, &format!("{card}\n{}", ranked.passage.path)));
     ranking.best.retain(|ranked| fit(ranked) != Some(Fit::None));
     let prose = ranking.best.first().filter(|best| is_prose(best));
-    let strength = prose.map(|best| ranking.strength(archive, best)).transpose()?;
-    let relevant @ [best, ..] = ranking.relevant(archive, strength) else {
+    let foreign_names = prose.map(|best| ranking.foreign_names(archive, best)).transpose()?;
+    let relevant @ [best, ..] = ranking.relevant(archive, foreign_names) else {
         return card_in_other_letters(archive, query);
     };
     // A decoy differs from the best in just a name or a number of the query.
@@ -118,8 +119,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         own.map_or(0.0, |excerpt| excerpt.lag)
     };
     let lags = output.sources.iter().map(|source| lag(&source.quote)).collect();
-    let (is_loose, strength) =
-        (shown().all(|ranked| fit(ranked) == Some(Fit::Loose)), strength.filter(|_| is_prose(best)));
+    let is_loose = shown().all(|ranked| fit(ranked) == Some(Fit::Loose));
+    let strength = foreign_names.filter(|_| is_prose(best)).map(|names| best.score - FOREIGN_NAME * names as f32);
     Ok(ToolOutput { total: Some(ranking.total), lags, strength, is_loose, ..output })
 }
 
