@@ -20,7 +20,7 @@ use serde::Serialize;
 use index::Index;
 pub use index::forget;
 use meaning::Meaning;
-pub(crate) use rank::{Ranked, Ranking};
+pub(crate) use rank::{MEANING_WEIGHT, Ranked, Ranking};
 #[cfg(feature = "cli")]
 pub(crate) use read::decode;
 pub use read::{Readers, help_read};

@@ -27,7 +27,7 @@ const IN_TITLE: f32 = 0.5;
 const PAIR: f32 = 0.5;
 /// With this much of the query in one passage, search by meaning is not worth loading its model.
 const WORDS_SUFFICE: f32 = 0.75;
-const MEANING_WEIGHT: f32 = 3.0;
+pub(crate) const MEANING_WEIGHT: f32 = 3.0;
 /// Unrelated texts are about this near in meaning.
 const UNRELATED: f32 = 0.3;
 

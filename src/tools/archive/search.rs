@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
 use super::fit::{Fit, fit};
 use super::{ArchiveTool, intent, nothing_matches, show};
-use crate::archive::{Passage, Ranked, Ranking, Snapshot};
+use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
 use crate::message::{Kind, ToolOutput};
 use crate::tools::Context;
 use crate::{Result, prose};
@@ -37,6 +37,13 @@ const NEIGHBOUR_CHARACTERS: usize = 850;
 
 pub(super) fn share(ranked: &Ranked) -> f32 {
     ranked.coverage - MISSING_NAME * ranked.missing_names as f32
+}
+
+impl Ranked {
+    /// A text in another language has none of the query's names, and is judged by its meaning.
+    fn strength(&self, foreign_names: usize) -> f32 {
+        (self.score - FOREIGN_NAME * foreign_names as f32).max(MEANING_WEIGHT * self.similarity)
+    }
 }
 
 impl Ranking {
@@ -120,7 +127,7 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     };
     let lags = output.sources.iter().map(|source| lag(&source.quote)).collect();
     let is_loose = shown().all(|ranked| fit(ranked) == Some(Fit::Loose));
-    let strength = foreign_names.filter(|_| is_prose(best)).map(|names| best.score - FOREIGN_NAME * names as f32);
+    let strength = foreign_names.filter(|_| is_prose(best)).map(|names| best.strength(names));
     Ok(ToolOutput { total: Some(ranking.total), lags, strength, is_loose, ..output })
 }
 
