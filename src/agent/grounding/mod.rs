@@ -96,7 +96,7 @@ impl Grounding {
             return rewrite;
         }
         // A sentence that adds a figure or a name of its own gives way to the source's.
-        let is_sound = |sentence: &&str| claims(sentence).iter().all(|claim| !self.is_doubtful(claim));
+        let is_sound = |sentence: &&str| self.is_sound(sentence);
         let sentence = sentence.zip(sentences.first()).map(|(sentence, first)| &sentence[first.clone()]);
         if sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
             return self.withdraw();
@@ -128,6 +128,10 @@ impl Grounding {
                 self.checked + rest[..figure.unwrap_or(rest.len())].trim_end().rfind(' ').unwrap_or(0)
             }
         })
+    }
+
+    fn is_sound(&self, sentence: &str) -> bool {
+        claims(sentence).iter().all(|claim| !self.is_doubtful(claim))
     }
 
     fn is_doubtful(&self, claim: &Claim) -> bool {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::Grounding;
-use super::claims::claims;
 use super::evidence::{Evidence, Statement};
 use crate::chat::Verdict;
 use crate::language::Language;
@@ -29,7 +28,7 @@ impl Grounding {
     pub(super) fn replace_if_astray(&mut self, text: &str, place: Range<usize>) -> Option<Verdict> {
         let (stand_ins, sentence, before) = (self.stand_ins?, &text[place.clone()], &text[..place.start]);
         let words = Vec::from_iter(self.evidence.new_words(sentence).filter(|word| !prose::is_among(REPORTING, word)));
-        if self.evidence.has_most_of(&words) && claims(sentence).iter().all(|claim| !self.is_doubtful(claim)) {
+        if self.evidence.has_most_of(&words) && self.is_sound(sentence) {
             return None;
         }
         let likeness = |statement: &&Statement| {

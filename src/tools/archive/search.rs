@@ -56,7 +56,7 @@ impl Ranking {
     }
 
     /// The passages from the first that is worth reading. `foreign_names` are the best one's, if that is running text.
-    fn relevant(&self, archive: &Snapshot, foreign_names: Option<usize>) -> &[Ranked] {
+    fn relevant(&self, foreign_names: Option<usize>) -> &[Ranked] {
         let is_near = |best: &Ranked| {
             share(best) >= RELEVANT
                 || best.similarity >= NEAR_IN_MEANING
@@ -67,8 +67,7 @@ impl Ranking {
         }
         // The right card is worth reading even if the question has other words for all but the name.
         let has_name = self.words.iter().any(|word| word.word.is_name);
-        let is_named_card =
-            |ranked: &Ranked| has_name && ranked.missing_names == 0 && archive.is_on_card(&ranked.passage);
+        let is_named_card = |ranked: &Ranked| has_name && ranked.missing_names == 0 && ranked.card.is_some();
         self.best.iter().position(is_named_card).map_or(&[], |at| &self.best[at..])
     }
 }
@@ -80,7 +79,7 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     ranking.best.retain(|ranked| fit(ranked) != Some(Fit::None));
     let prose = ranking.best.first().filter(|best| is_prose(best));
     let foreign_names = prose.map(|best| ranking.foreign_names(archive, best)).transpose()?;
-    let relevant @ [best, ..] = ranking.relevant(archive, foreign_names) else {
+    let relevant @ [best, ..] = ranking.relevant(foreign_names) else {
         return card_in_other_letters(archive, query);
     };
     // A decoy differs from the best in just a name or a number of the query.
