@@ -8,7 +8,7 @@ use std::ops::Range;
 use half::f16;
 
 use super::cpu::{CpuKernels, fill_new, rms_scale};
-use super::halves::add_product;
+use super::halves::{MAX_ROWS, add_product};
 use super::isa::vectorized;
 use super::pages::{PAGE_TOKENS, Pages};
 use super::pool::Disjoint;
@@ -17,8 +17,6 @@ use super::{Attending, Heads};
 
 /// Query rows (tokens times the heads that share a KV head) in one task.
 const TASK_ROWS: usize = 48;
-/// The most rows that any instruction set keeps in registers.
-const MAX_ROWS: usize = 6;
 
 #[derive(Default)]
 struct Scratch {
@@ -191,8 +189,8 @@ impl Scratch {
             } else {
                 pages.slab(first_page, layer, head).as_ptr_range().end
             };
-            let groups = self.queries.chunks(S::ROWS * size).zip(self.outputs.chunks_mut(S::ROWS * padded));
-            for ((queries, outputs), softmax) in groups.zip(self.softmax.chunks_mut(S::ROWS)) {
+            let groups = self.queries.chunks(MAX_ROWS * size).zip(self.outputs.chunks_mut(MAX_ROWS * padded));
+            for ((queries, outputs), softmax) in groups.zip(self.softmax.chunks_mut(MAX_ROWS)) {
                 let rows = softmax.len();
                 let visible = softmax[rows - 1].visible.end.saturating_sub(page * PAGE_TOKENS).min(PAGE_TOKENS);
                 if visible == 0 {

@@ -10,8 +10,9 @@ use super::matmul::PanelSums;
 use super::packed::PANEL_ROWS;
 use super::simd::Floats;
 
-/// Vectors of columns in a tile of [`add_product`].
-const VECTORS: usize = 4;
+/// The most rows that [`add_product`] takes at once.
+pub(super) const MAX_ROWS: usize = 6;
+const MAX_VECTORS: usize = 4;
 const PREFETCH_COLUMNS: usize = 48;
 
 pub(super) type Column = [f16; PANEL_ROWS];
@@ -32,7 +33,7 @@ pub(super) fn pack<'a>(dtype: GgmlDType, rows: impl Iterator<Item = &'a [u8]>, p
 #[inline(always)]
 pub(super) fn multiply<S: Floats>(s: S, panel: &[Column], inputs: Inputs, out: &mut [PanelSums]) {
     let upcoming = panel.as_ptr().wrapping_add(PREFETCH_COLUMNS).cast();
-    for (floats, out) in inputs.floats.chunks(S::ROWS * panel.len()).zip(out.chunks_mut(S::ROWS)) {
+    for (floats, out) in inputs.floats.chunks(MAX_ROWS * panel.len()).zip(out.chunks_mut(MAX_ROWS)) {
         add_product(s, out.len(), floats, panel.as_flattened(), bytemuck::cast_slice_mut(out), upcoming);
     }
 }
@@ -44,25 +45,27 @@ pub(super) fn add_product<S: Floats>(s: S, rows: usize, a: &[f32], b: &[f16], ou
     match rows {
         1 => add_product_of::<S, 1>(s, a, b, out, upcoming),
         2 => add_product_of::<S, 2>(s, a, b, out, upcoming),
-        4 if S::ROWS > 3 => add_product_of::<S, 4>(s, a, b, out, upcoming),
-        5 if S::ROWS > 3 => add_product_of::<S, 5>(s, a, b, out, upcoming),
-        6 if S::ROWS > 3 => add_product_of::<S, 6>(s, a, b, out, upcoming),
-        _ => add_product_of::<S, 3>(s, a, b, out, upcoming),
+        3 => add_product_of::<S, 3>(s, a, b, out, upcoming),
+        4 => add_product_of::<S, 4>(s, a, b, out, upcoming),
+        5 => add_product_of::<S, 5>(s, a, b, out, upcoming),
+        _ => add_product_of::<S, MAX_ROWS>(s, a, b, out, upcoming),
     }
 }
 
 #[inline(always)]
 fn add_product_of<S: Floats, const ROWS: usize>(s: S, a: &[f32], b: &[f16], out: &mut [f32], upcoming: *const f16) {
-    let (width, tile) = (out.len() / ROWS, VECTORS * S::LANES);
+    // Narrow vectors come with half the registers, and one sum that spills halves the speed.
+    let vectors = if S::LANES < 16 && ROWS > 2 { MAX_VECTORS / 2 } else { MAX_VECTORS };
+    let (width, tile) = (out.len() / ROWS, vectors * S::LANES);
     let depth = b.len() / width;
     let mut factors = [a; ROWS];
     for row in 0..ROWS {
         factors[row] = &a[row * (a.len() / ROWS)..][..depth];
     }
     for column in (0..width).step_by(tile) {
-        let mut sums = [[s.splat(0.0); VECTORS]; ROWS];
+        let mut sums = [[s.splat(0.0); MAX_VECTORS]; ROWS];
         for row in 0..ROWS {
-            for vector in 0..VECTORS {
+            for vector in 0..vectors {
                 sums[row][vector] = s.load(&out[row * width + column + vector * S::LANES..]);
             }
         }
@@ -70,16 +73,19 @@ fn add_product_of<S: Floats, const ROWS: usize>(s: S, a: &[f32], b: &[f16], out:
             for line in (0..tile).step_by(32) {
                 s.prefetch(upcoming.wrapping_add(step * width + column + line));
             }
-            let halves = &halves[column..][..tile];
-            for vector in 0..VECTORS {
-                let value = s.load_f16(&halves[vector * S::LANES..]);
-                for row in 0..ROWS {
-                    sums[row][vector] = s.mul_add(s.splat(factors[row][step]), value, sums[row][vector]);
+            let (halves, mut values) = (&halves[column..][..tile], [s.splat(0.0); MAX_VECTORS]);
+            for vector in 0..vectors {
+                values[vector] = s.load_f16(&halves[vector * S::LANES..]);
+            }
+            for row in 0..ROWS {
+                let factor = s.splat(factors[row][step]);
+                for vector in 0..vectors {
+                    sums[row][vector] = s.mul_add(factor, values[vector], sums[row][vector]);
                 }
             }
         }
         for row in 0..ROWS {
-            for vector in 0..VECTORS {
+            for vector in 0..vectors {
                 s.store(sums[row][vector], &mut out[row * width + column + vector * S::LANES..]);
             }
         }

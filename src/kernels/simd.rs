@@ -9,8 +9,6 @@ use half::slice::HalfFloatSliceExt;
 
 pub(super) trait Floats: Copy + Sync {
     const LANES: usize;
-    /// How many rows of four accumulators the registers hold.
-    const ROWS: usize;
     type F: Copy;
 
     /// Runs `kernel`, compiled for this instruction set.
@@ -79,7 +77,6 @@ macro_rules! lanewise {
 
 impl<const LANES: usize> Floats for Portable<LANES> {
     const LANES: usize = LANES;
-    const ROWS: usize = 3;
     type F = [f32; LANES];
 
     // Inlined but not optimized, all kernels would share one frame and overflow a thread's stack.

@@ -43,7 +43,6 @@ fn pin(mut value: __m256i) -> __m256i {
 
 impl<const VNNI: bool> Floats for Ymm<VNNI> {
     const LANES: usize = 8;
-    const ROWS: usize = 3;
     type F = __m256;
 
     #[inline(always)]

@@ -28,7 +28,6 @@ fn with_avx512<R>(kernel: impl FnOnce() -> R) -> R {
 
 impl Floats for Avx512 {
     const LANES: usize = 16;
-    const ROWS: usize = 6;
     type F = __m512;
 
     #[inline(always)]
