@@ -5,7 +5,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub(crate) const CURRENCIES: &str = "$€£₽";
+pub(crate) const CURRENCIES: &str = "$€£¥₽";
+/// Names in order from zero, and the step between them.
+const SPELLED: [(&str, u32); 3] = [
+    (
+        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
+        1,
+    ),
+    ("ноль один два три четыре пять шесть семь восемь девять десять одиннадцать двенадцать", 1),
+    ("zero ten twenty thirty forty fifty sixty seventy eighty ninety hundred", 10),
+];
 
 /// Digits with their separators. A space joins only whole groups of three.
 static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,6 +30,11 @@ pub(crate) struct Number {
 
 pub(crate) fn find(text: &str) -> impl Iterator<Item = Number> {
     WRITTEN.find_iter(text).map(|found| Number { place: found.range(), plain: read(found.as_str()) })
+}
+
+/// The numbers that one word names.
+pub(crate) fn spelled() -> impl Iterator<Item = (&'static str, u32)> {
+    SPELLED.into_iter().flat_map(|(names, step)| names.split(' ').zip((0..).map(move |count| count * step)))
 }
 
 /// `1,284` is read as a thousand and more, and `1.284` as a fraction, as English has them.

@@ -1,10 +1,12 @@
 //! Words and sentences, as far as they can be told with no dictionary.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use unicode_segmentation::UnicodeSegmentation;
+
+use crate::numbers;
 
 /// A line this long that ends in no full stop was probably wrapped.
 const WRAPPED_FROM_CHARACTERS: usize = 55;
@@ -22,6 +24,29 @@ const LITTLE_WORDS: &str = "a an the and or but if then than as so no not yes of
     это этот эта эти этого этой этом тот там так есть был была было были быть будет я мне меня мой моя мое мои моего моей \
     мы нас наш ты вы вас он его ему она ее ей они их им кто кого кому кем чем чего где когда почему сколько \
     какой какая какое какие каких каком какого какую каким каков какова каково пожалуйста скажи";
+
+/// English verbs with the forms that no stemmer finds, less those that are also other words, such as "left" and "rose".
+const IRREGULAR_VERBS: &str = "arise arose arisen, become became, begin began begun, break broke broken, bring brought, \
+    build built, buy bought, catch caught, choose chose chosen, come came, deal dealt, die dying, dig dug, draw drawn, \
+    drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, flee fled, \
+    fly flew flown, forbid forbade forbidden, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given, \
+    go went gone goes, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, keep kept, know knew known, \
+    lend lent, lose lost, make made, mean meant, meet met, pay paid, ride rode ridden, rise risen, run ran, say said, \
+    see seen, seek sought, sell sold, send sent, shoot shot, show shown, sing sang sung, sink sank sunk, sleep slept, \
+    speak spoke spoken, spend spent, stand stood, steal stole stolen, strike struck, swim swam, take took taken, \
+    teach taught, think thought, throw threw thrown, understand understood, wear wore worn, win won, write wrote written";
+
+/// The one form by which a word is matched: "buy" for "bought", and "5" for "five".
+pub(crate) fn plain_form(word: &str) -> &str {
+    static FORMS: LazyLock<HashMap<&str, String>> = LazyLock::new(|| {
+        let verbs = IRREGULAR_VERBS.split(", ").filter_map(|forms| forms.split_once(' '));
+        let verbs = verbs.flat_map(|(plain, others)| others.split(' ').map(move |form| (form, plain.to_owned())));
+        // "One" is as often a pronoun.
+        let numbers = numbers::spelled().filter(|(_, number)| *number != 1);
+        verbs.chain(numbers.map(|(name, number)| (name, number.to_string()))).collect()
+    });
+    FORMS.get(word).map_or(word, String::as_str)
+}
 
 /// `word` is in lower case.
 pub(crate) fn is_little(word: &str) -> bool {
@@ -53,7 +78,13 @@ pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
     let (a_length, b_length) = (a.chars().count(), b.chars().count());
     let (shorter, longer) = (a_length.min(b_length), a_length.max(b_length));
     let ending = usize::from(!a.is_ascii());
-    a == b || common > 4 || common >= 3 && common + ending >= shorter && longer <= common + 3
+    // Three more letters are an ending in "singing" and "winner", and make another word in "carpet".
+    let is_ending = |word: &str| match word.as_bytes().get(common.saturating_sub(1)..) {
+        Some([last, first, _, _]) if word.is_ascii() => first == last || b"aeiou".contains(first),
+        _ => true,
+    };
+    let is_inflected = common >= 3 && common + ending >= shorter && longer <= common + 3;
+    a == b || common > 4 || is_inflected && is_ending(a) && is_ending(b)
 }
 
 pub(crate) fn is_russian(text: &str) -> bool {
@@ -102,6 +133,16 @@ pub(crate) fn sentences(text: &str) -> Vec<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_ending_makes_no_other_word() {
+        for (a, b) in [("win", "winner"), ("sing", "singing"), ("rent", "rents"), ("дом", "домами")] {
+            assert!(is_same_word(a, b) && is_same_word(b, a), "{a} {b}");
+        }
+        for (a, b) in [("car", "carpet"), ("els", "elster"), ("height", "weight"), ("2024", "2025")] {
+            assert!(!is_same_word(a, b) && !is_same_word(b, a), "{a} {b}");
+        }
+    }
 
     #[test]
     fn wrapped_lines_and_initials_end_no_sentence() {

@@ -30,6 +30,9 @@ const WORDS_SUFFICE: f32 = 0.75;
 pub(crate) const MEANING_WEIGHT: f32 = 3.0;
 /// Unrelated texts are about this near in meaning.
 const UNRELATED: f32 = 0.3;
+const NEAR_IN_MEANING: f32 = 0.5;
+/// Each name or number of the query that a passage lacks takes this off its share.
+const MISSING_NAME: f32 = 0.3;
 
 /// A word of the query, once.
 pub(crate) struct Weighed {
@@ -88,17 +91,33 @@ impl Word {
     }
 }
 
+impl Ranked {
+    /// Its coverage, less what the missing names count against it.
+    pub fn share(&self) -> f32 {
+        self.coverage - MISSING_NAME * self.missing_names as f32
+    }
+
+    pub fn is_near_in_meaning(&self) -> bool {
+        self.similarity >= NEAR_IN_MEANING
+    }
+}
+
 impl Ranking {
-    /// The share of the query that one sentence holds, given what its `terms` hold of each word.
-    fn sentence_share(&self, held: &[f32], terms: &[String], title: &[String]) -> f32 {
-        let with_title = |(word, held): (&Weighed, &f32)| held.max(IN_TITLE * word.weight * word.word.presence(title));
+    /// For each word, how much of its weight `terms` hold.
+    fn held(&self, terms: &[String]) -> Vec<f32> {
+        self.words.iter().map(|word| word.weight * word.word.presence(terms)).collect()
+    }
+
+    /// The share of the query that one sentence holds, given what is [held](Self::held) by its `terms` and by its title.
+    fn sentence_share(&self, held: &[f32], terms: &[String], in_title: &[f32]) -> f32 {
+        let with_title = |(held, in_title): (&f32, &f32)| held.max(IN_TITLE * in_title);
         let paired = self.pairs.iter().filter_map(|pair| {
             let [first, second] = pair.map(|at| &self.words[at]);
             let is_pair = |run: &[String]| run[0] == first.word.terms[0] && run[1..].contains(&second.word.terms[0]);
             // One little word may stand between them.
             (terms.windows(2).chain(terms.windows(3)).any(is_pair)).then(|| PAIR * first.weight.min(second.weight))
         });
-        self.words.iter().zip(held).map(with_title).chain(paired).sum()
+        held.iter().zip(in_title).map(with_title).chain(paired).sum()
     }
 }
 
@@ -167,13 +186,13 @@ impl Snapshot {
     }
 
     fn judge(&self, ranking: &Ranking, passage: Passage, bm25: f32) -> Result<Ranked> {
-        let title = title_terms(passage.path.as_ref(), &passage.place);
-        let (mut all, mut sentences, mut before) = (title.clone(), Vec::new(), Vec::new());
+        let mut all = title_terms(passage.path.as_ref(), &passage.place);
+        let (in_title, mut sentences, mut before) = (ranking.held(&all), Vec::new(), Vec::new());
         for place in prose::sentences(&passage.text) {
             let own = terms(&passage.text[place.clone()]);
-            let held = Vec::from_iter(ranking.words.iter().map(|word| word.weight * word.word.presence(&own)));
+            let held = ranking.held(&own);
             let inherited = before.iter().zip(&held).map(|(before, held)| f32::max(before - held, 0.0)).sum();
-            sentences.push(Sentence { place, share: ranking.sentence_share(&held, &own, &title), inherited });
+            sentences.push(Sentence { place, share: ranking.sentence_share(&held, &own, &in_title), inherited });
             all.extend(own);
             before = held;
         }

@@ -63,6 +63,7 @@ thread_local! {
 
 impl Stemmers {
     fn stem(&mut self, word: &str) -> String {
+        let word = prose::plain_form(word);
         let mut stem = word.to_owned();
         if word.starts_with(|letter| ('а'..='я').contains(&letter)) {
             // One step takes Иванова to иванов and Иванов to иван. Going on until nothing changes
@@ -219,6 +220,8 @@ mod tests {
             "хлеб хлѣбъ",
             "Müller Mu\u{308}ller muller",
             "travelled travelling travels",
+            "write writes wrote written",
+            "five 5",
         ] {
             assert_eq!(query_terms(forms).len(), 1, "{:?}", terms(forms));
         }

@@ -83,7 +83,8 @@ fn shape(question: &str) -> (String, usize) {
         shape.extend([&question[done..number.place.start], "#"]);
         done = number.place.end;
     }
-    ((shape + &question[done..]).replace(['$', '€', '£', '(', ')'], "").replace(['?', '!', ','], " ") + " ", amounts)
+    let is_dropped = |sign: char| numbers::CURRENCIES.contains(sign) || "()".contains(sign);
+    ((shape + &question[done..]).replace(is_dropped, "").replace(['?', '!', ','], " ") + " ", amounts)
 }
 
 pub(super) fn recognise(question: &str, can_calculate: impl Fn(&str) -> bool) -> Option<Anticipation> {

@@ -22,14 +22,6 @@ const MONTHS: [&str; 12] = [
     "nov(?:ember)?|ноябр[ья]",
     "dec(?:ember)?|декабр[ья]",
 ];
-const SPELLED: [(&str, u32); 3] = [
-    (
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
-        1,
-    ),
-    ("ноль один два три четыре пять шесть семь восемь девять десять одиннадцать двенадцать", 1),
-    ("zero ten twenty thirty forty fifty sixty seventy eighty ninety hundred", 10),
-];
 /// Words that bring an operand into a calculation.
 const IMPLIED: [(&str, &str); 9] = [
     ("half", "2"),
@@ -134,11 +126,9 @@ fn dates(text: &str) -> Vec<Claim> {
 /// The numbers that `text` gives in words.
 pub(super) fn spelled(text: &str) -> impl Iterator<Item = Value> {
     let number = |word: String| {
-        let counted = SPELLED
-            .iter()
-            .find_map(|(words, step)| Some(words.split(' ').position(|known| known == word)? as u32 * step));
+        let counted = numbers::spelled().find(|(name, _)| *name == word);
         let implied = || IMPLIED.iter().find(|(known, _)| *known == word).map(|(_, number)| number.to_string());
-        counted.map(|number| number.to_string()).or_else(implied).map(Value::Number)
+        counted.map(|(_, number)| number.to_string()).or_else(implied).map(Value::Number)
     };
     prose::words(text).filter_map(move |(_, word)| number(word))
 }

@@ -18,9 +18,13 @@ pub(super) fn split(text: &str) -> (&str, Option<&str>) {
     }
 }
 
+fn usual_words(evidence: &Evidence) -> usize {
+    evidence.question.text.split_whitespace().count() + EXTRA_WORDS
+}
+
+/// An answer that is long in itself needs more.
 pub(super) fn most_words(evidence: &Evidence, words: &str) -> usize {
-    evidence.question.text.split_whitespace().count()
-        + EXTRA_WORDS.max(evidence.new_words(words).count() + EXTRA_WORDS / 2)
+    usual_words(evidence) + evidence.new_words(words).count().saturating_sub(EXTRA_WORDS.div_ceil(2))
 }
 
 /// Where the clauses of `text` begin and end, as pairs around each mark between two.
@@ -31,8 +35,8 @@ fn breaks(text: &str) -> Vec<(usize, usize)> {
     marks.map(|(at, mark)| (at, at + mark.len())).filter(|(_, after)| !limits(*after)).collect()
 }
 
-/// The longest run of clauses of `text` that holds `words` and is short enough.
-fn shorten(text: &str, words: &str, most: usize, may_cut_start: bool) -> Option<String> {
+/// A run of clauses of `text` that holds `words`: the longest of the `usual` length, or else the shortest within `most`.
+fn shorten(text: &str, words: &str, [usual, most]: [usize; 2], may_cut_start: bool) -> Option<String> {
     let start = text.to_ascii_lowercase().find(&words.to_ascii_lowercase())?;
     let (breaks, end) = (breaks(text), start + words.len());
     let starts = breaks
@@ -41,9 +45,11 @@ fn shorten(text: &str, words: &str, most: usize, may_cut_start: bool) -> Option<
         .map(|(_, after)| *after);
     let ends = || breaks.iter().map(|(at, _)| *at).filter(|at| *at >= end).chain([text.len()]);
     let runs = starts.chain([0]).flat_map(|start| ends().map(move |end| &text[start..end]));
-    let is_fit =
-        |run: &&str| run.split_whitespace().count() <= most && run.matches('(').count() == run.matches(')').count();
-    runs.filter(is_fit).max_by_key(|run| run.len()).map(as_sentence)
+    let length = |run: &str| run.split_whitespace().count();
+    let runs =
+        Vec::from_iter(runs.filter(|run| length(run) <= most && run.matches('(').count() == run.matches(')').count()));
+    let longest = runs.iter().filter(|run| length(run) <= usual).max_by_key(|run| run.len());
+    longest.or_else(|| runs.iter().min_by_key(|run| run.len())).map(|run| as_sentence(run))
 }
 
 fn as_sentence(text: &str) -> String {
@@ -58,6 +64,7 @@ fn as_sentence(text: &str) -> String {
 /// The answer: the model's sentence if it has kept the words, or else the source's clause around them.
 pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>) -> String {
     let (words, most) = (words.trim_end_matches(['.', ',']), most_words(evidence, words));
+    let usual = usual_words(evidence);
     let own = |sentence: &str| {
         // An aside at their end may go.
         let words = words
@@ -69,7 +76,7 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
             evidence.new_words(words).all(|word| said.contains(&word)) && sentence.split_whitespace().count() <= most;
         let is_name_or_figure = words.split(' ').all(|word| !word.starts_with(char::is_lowercase));
         // A name or a figure has to stand as its source has it.
-        shorten(sentence, words, most, false).or((keeps && !is_name_or_figure).then(|| sentence.into()))
+        shorten(sentence, words, [usual, most], false).or((keeps && !is_name_or_figure).then(|| sentence.into()))
     };
     // The words may stand in several sentences.
     let mut statements = Vec::from_iter(evidence.current());
@@ -77,8 +84,9 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
         prose::telling_words(&evidence.question.text).filter(|(_, word)| statement.has_word(word)).count()
     };
     statements.sort_by_cached_key(|statement| std::cmp::Reverse(held(statement)));
-    let from_source =
-        |most| statements.iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, most, true));
+    let from_source = |most| {
+        statements.iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, [usual, most], true))
+    };
     // Words that were cut off in the middle are better given with their whole sentence.
     let is_unfinished = prose::words(words).last().is_some_and(|(_, last)| prose::is_little(&last));
     let source = from_source(most).or_else(|| from_source(usize::MAX).filter(|_| is_unfinished));

@@ -10,6 +10,7 @@ use crate::chat::Probe;
 use crate::chat::reading::{NOT_FOUND, SENTENCE};
 use crate::decode::log_sum_exp;
 use crate::message::ToolOutput;
+use crate::numbers::CURRENCIES;
 
 /// What the log-probability of copying a span and stopping counts for in its score. Fitted, like the
 /// other weights, by logistic regression, so that scores are the log-odds of being the answer.
@@ -20,7 +21,7 @@ const PER_SCORE: f32 = 0.01;
 
 /// In running text, the log-odds that the answer is absent: a base, and the weights of the match's strength,
 /// of the log-probability of "not found", and of all spans' scores.
-const ABSENT: [f32; 4] = [6.1, -3.35, 0.4, -1.15];
+const ABSENT: [f32; 4] = [5.6, -3.35, 0.4, -1.15];
 /// By how many nats "not found" must beat all spans together to win by itself. A card is terse, and says "wife"
 /// for "married", so there missing words tell little and the model's own doubt has to do.
 const LEAD_IN_PROSE: f32 = 3.0;
@@ -111,7 +112,10 @@ fn may_begin(text: &str, at: usize, sign: char) -> bool {
     let leads_figure = "+-−#№(".contains(sign)
         && !text[..at].ends_with(char::is_alphanumeric)
         && text[at + sign.len_utf8()..].starts_with(char::is_numeric);
-    leads_figure || "$€£¥₽\"«".contains(sign) || sign.is_alphanumeric() && !is_inside_word(text, at)
+    leads_figure
+        || CURRENCIES.contains(sign)
+        || "\"«".contains(sign)
+        || sign.is_alphanumeric() && !is_inside_word(text, at)
 }
 
 fn total(logarithms: impl Iterator<Item = f32>) -> f32 {

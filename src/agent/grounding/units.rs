@@ -33,7 +33,10 @@ const UNITS: [(Measure, &[&str]); 5] = [
             "oz ounce*",
         ],
     ),
-    (Measure::Money, &["$ usd dollar* доллар*", "€ eur euro euros евро", "£ gbp", "₽ rub rouble* ruble* руб*"]),
+    (
+        Measure::Money,
+        &["$ usd dollar* доллар*", "€ eur euro euros евро", "£ gbp", "¥ jpy yen", "₽ rub rouble* ruble* руб*"],
+    ),
     (
         Measure::Time,
         &[

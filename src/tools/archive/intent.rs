@@ -1,6 +1,5 @@
 //! Whether a question is a look-up, and what to look up for it.
 
-use super::search::{NEAR_IN_MEANING, share};
 use super::{Recognised, after_opening};
 use crate::archive::{Ranked, Ranking, Snapshot};
 use crate::tools::{Certainty, Context};
@@ -126,8 +125,7 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
         return Ok(None);
     }
     let ranking = archive.rank(&query, 1)?;
-    let is_strong =
-        |best: &Ranked| share(best) >= STRONG && ranking.is_no_accident(best) || best.similarity >= NEAR_IN_MEANING;
+    let is_strong = |best: &Ranked| best.share() >= STRONG && ranking.is_no_accident(best) || best.is_near_in_meaning();
     let is_strong = ranking
         .best
         .first()

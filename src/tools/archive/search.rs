@@ -19,13 +19,10 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
 
 /// Below this share of the query, a passage is about something else.
 const RELEVANT: f32 = 0.31;
-/// Each name or number of the query that a passage lacks takes this off its share.
-const MISSING_NAME: f32 = 0.3;
 /// Running text is worth reading from this score on too, if its document has all the names.
 const RELEVANT_SCORE: f32 = 0.8;
 /// What each name that the document lacks takes off the strength of a match.
 const FOREIGN_NAME: f32 = 0.8;
-pub(super) const NEAR_IN_MEANING: f32 = 0.5;
 /// A card or a row that scores this well beside the best is shown too.
 const RIVAL: f32 = 0.8;
 const PASSAGES_SHOWN: usize = 3;
@@ -34,10 +31,6 @@ const ALL_CARDS_BYTES: usize = 2700;
 /// A line of a form is explained by so many passages on each side, if they are no longer than this.
 const NEIGHBOURS: usize = 2;
 const NEIGHBOUR_CHARACTERS: usize = 850;
-
-pub(super) fn share(ranked: &Ranked) -> f32 {
-    ranked.coverage - MISSING_NAME * ranked.missing_names as f32
-}
 
 impl Ranked {
     /// A text in another language has none of the query's names, and is judged by its meaning.
@@ -58,8 +51,8 @@ impl Ranking {
     /// The passages from the first that is worth reading. `foreign_names` are the best one's, if that is running text.
     fn relevant(&self, foreign_names: Option<usize>) -> &[Ranked] {
         let is_near = |best: &Ranked| {
-            share(best) >= RELEVANT
-                || best.similarity >= NEAR_IN_MEANING
+            best.share() >= RELEVANT
+                || best.is_near_in_meaning()
                 || foreign_names == Some(0) && best.score >= RELEVANT_SCORE
         };
         if self.best.first().is_some_and(is_near) {
