@@ -183,6 +183,21 @@ fn two_sources_that_disagree_are_both_shown() {
 }
 
 #[test]
+fn a_bare_amount_is_a_cost_and_gets_no_currency_that_its_source_lacks() {
+    let answer = |file, text: &str, words: &str, said: &str| {
+        let reply = format!(" {words}\nSentence: The timing belt cost {said}.");
+        run(&Folder::new([(file, text)]), "How much did the timing belt cost?", &[&reply]).0.text
+    };
+    for said in ["655.50", "655.50 euros", "$655.50", "655.50 USD"] {
+        let table = "Item,Amount\nTyres,412\nTiming belt,655.50\n";
+        assert_eq!(answer("car.csv", table, "655.50", said), "The timing belt cost 655.50.");
+    }
+    let bill = "Timing belt   655.50\nTotal: €710";
+    assert_eq!(answer("bill.txt", bill, "655.50", "655.50 euros"), "The timing belt cost 655.50 euros.");
+    assert_eq!(answer("log.txt", "New timing belt in 2019.", "2019", "2019"), "Not found in the archive.");
+}
+
+#[test]
 fn the_copied_words_decide_and_a_sentence_that_drops_them_gives_way_to_the_source() {
     let text =
         "The garage was let to Maria Holm, a surveyor from Tarvin who had lived nearby for years, after a long search.";

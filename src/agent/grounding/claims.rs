@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::units::Unit;
+use super::units::{Measure, Unit};
 use crate::{numbers, prose};
 
 const MONTHS: [&str; 12] = [
@@ -22,6 +22,9 @@ const MONTHS: [&str; 12] = [
     "nov(?:ember)?|ноябр[ья]",
     "dec(?:ember)?|декабр[ья]",
 ];
+const BEFORE_LABEL: [char; 3] = [' ', '\u{a0}', '-'];
+/// A bare number among these is taken for a year.
+const YEARS: Range<u32> = 1800..2100;
 /// Words that bring an operand into a calculation.
 const IMPLIED: [(&str, &str); 9] = [
     ("half", "2"),
@@ -80,6 +83,24 @@ impl Claim {
         Unit::named(&self.label)
     }
 
+    /// Where its label stands in `text`, with the space that parts it from the figure.
+    pub fn label_place(&self, text: &str) -> Range<usize> {
+        if text[..self.place.start].ends_with(&self.label) {
+            return self.place.start - self.label.len()..self.place.start;
+        }
+        let after = text[self.place.end..].trim_start_matches(BEFORE_LABEL).trim_start_matches(is_in_label);
+        self.place.end..text.len() - after.len()
+    }
+
+    /// Whether it may be an amount of `measure`. A word that is no known unit, such as "francs", may be the right one.
+    pub fn may_measure(&self, measure: Measure) -> bool {
+        // Bills and tables leave the currency out.
+        let is_amount =
+            matches!(&self.value, Value::Number(plain) if !plain.parse().is_ok_and(|year| YEARS.contains(&year)));
+        self.unit()
+            .map_or(!self.label.is_empty() || measure == Measure::Money && is_amount, |unit| unit.measure == measure)
+    }
+
     pub fn is_figure(&self) -> bool {
         matches!(self.value, Value::Number(_) | Value::Date { .. })
     }
@@ -92,11 +113,14 @@ fn canonical(plain: &str) -> String {
     plain[zeros..].into()
 }
 
+fn is_in_label(sign: char) -> bool {
+    sign.is_alphabetic() || sign == '%' || numbers::CURRENCIES.contains(sign)
+}
+
 fn numbers(text: &str) -> impl Iterator<Item = Claim> {
     numbers::find(text).map(|numbers::Number { place, plain }| {
-        let after = text[place.end..].trim_start_matches([' ', '\u{a0}', '-']);
-        let is_in_unit = |sign: &char| sign.is_alphabetic() || *sign == '%' || numbers::CURRENCIES.contains(*sign);
-        let word: String = after.chars().take_while(is_in_unit).collect();
+        let after = text[place.end..].trim_start_matches(BEFORE_LABEL);
+        let word: String = after.chars().take_while(|sign| is_in_label(*sign)).collect();
         let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
         let label = sign.map_or(word.to_lowercase(), String::from);
         let value = Value::Number(plain.map_or(text[place.clone()].into(), |plain| canonical(&plain)));

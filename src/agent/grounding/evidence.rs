@@ -1,8 +1,11 @@
 //! What the tools have returned and the user has said, sentence by sentence, and what that bears out.
 
+use std::ops::Range;
+
 use super::claims::{self, Claim, Value};
-use super::units::Measure;
+use super::units::{Measure, Unit};
 use crate::message::{Call, Kind, Message, Source, ToolOutput};
+use crate::numbers::CURRENCIES;
 use crate::prose::{self, is_same_word};
 
 /// Beyond so many, almost any number is the sum or difference of two.
@@ -29,6 +32,12 @@ impl Statement {
 
     pub fn has_word(&self, word: &str) -> bool {
         self.words.iter().any(|own| is_same_word(own, word))
+    }
+
+    fn has_unit(&self, unit: Unit) -> bool {
+        let signs = self.text.matches(|sign| CURRENCIES.contains(sign));
+        let labels = self.figures.iter().map(|figure| &figure.label);
+        self.words.iter().chain(labels).map(String::as_str).chain(signs).any(|word| Unit::named(word) == Some(unit))
     }
 
     pub fn holds(&self, claim: &Claim) -> bool {
@@ -193,6 +202,14 @@ impl Evidence {
         };
         figures.iter().any(is_converted)
             || figures.len() <= MAX_OPERANDS && figures.iter().any(|a| figures.iter().any(|b| is_combined(a, b)))
+    }
+
+    /// Where `sentence` gives a document's amount a currency that nothing names, as a model does with a table's bare figures.
+    pub fn made_up_currency(&self, sentence: &str, claim: &Claim) -> Option<Range<usize>> {
+        let currency = claim.unit().filter(|unit| unit.measure == Measure::Money)?;
+        let is_sourced = self.statements.iter().any(|statement| statement.source.is_some() && statement.holds(claim));
+        let is_named = self.statements.iter().chain([&self.given]).any(|statement| statement.has_unit(currency));
+        (is_sourced && !is_named).then(|| claim.label_place(sentence))
     }
 
     /// What `claim` should have been, as its source writes it, if exactly one thing fits its place.

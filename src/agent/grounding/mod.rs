@@ -69,9 +69,13 @@ impl Grounding {
     /// Puts the first slip in a sentence of `text` right.
     fn correct(&self, text: &str, sentence: std::ops::Range<usize>) -> Option<Verdict> {
         let (from, sentence) = (sentence.start, &text[sentence]);
-        let doubtful = claims(sentence).into_iter().filter(|claim| self.is_doubtful(claim));
-        let mut corrections =
-            doubtful.filter_map(|claim| Some((self.evidence.correction(sentence, &claim)?, claim.place)));
+        let mut corrections = claims(sentence).into_iter().filter_map(|claim| {
+            if self.is_doubtful(&claim) {
+                Some((self.evidence.correction(sentence, &claim)?, claim.place))
+            } else {
+                Some((String::new(), self.evidence.made_up_currency(sentence, &claim)?))
+            }
+        });
         let (right, wrong) = corrections.find(|(right, wrong)| *right != sentence[wrong.clone()])?;
         Some(Verdict::Rewrite { from: from + wrong.start, text: right + &text[from + wrong.end..] })
     }
@@ -168,11 +172,8 @@ impl Grounding {
         }
         let new: Vec<_> = claims(sentence).into_iter().filter(|claim| !question.holds(claim)).collect();
         let figures: Vec<_> = new.iter().filter(|claim| claim.is_figure()).collect();
-        // A word that is no known unit, such as "francs", may be the right one.
-        let may_be =
-            |figure: &&Claim, asked| figure.unit().map_or(!figure.label.is_empty(), |unit| unit.measure == asked);
         let asked = self.evidence.asked_measure().filter(|asked| !figures.is_empty() && !self.evidence.names(*asked));
-        if asked.is_some_and(|asked| !figures.iter().any(|figure| may_be(figure, asked))) {
+        if asked.is_some_and(|asked| !figures.iter().any(|figure| figure.may_measure(asked))) {
             return false;
         }
         let decisive = if figures.is_empty() { new.iter().collect() } else { figures };
