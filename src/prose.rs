@@ -87,6 +87,16 @@ pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
     a == b || common > 4 || is_inflected && is_ending(a) && is_ending(b)
 }
 
+/// "Can you tell me…" and "Did he say when…" only look like such questions.
+pub(crate) fn asks_yes_or_no(question: &str) -> bool {
+    let words = Vec::from_iter(words(question).map(|(_, word)| word));
+    let [first, second, ..] = &words[..] else { return false };
+    let is_inverted =
+        is_among("am is are was were do does did has have had will would can could may must should", first);
+    (is_inverted && second != "you" || second == "ли")
+        && !words.iter().any(|word| is_among("what which who whom whose when where why how", word))
+}
+
 pub(crate) fn is_russian(text: &str) -> bool {
     let letters = || text.chars().filter(|sign| sign.is_alphabetic());
     letters().filter(|letter| ('А'..='я').contains(letter)).count() * 3 > letters().count()

@@ -55,9 +55,7 @@ const EXAMPLES: [[&str; 4]; 8] = [
 
 /// Whether the results of a reply are read in this way. No span answers yes or no.
 pub(crate) fn applies(question: &str, outputs: &[ToolOutput]) -> bool {
-    let opens_yes_or_no =
-        |(_, first): (_, String)| prose::is_among("is are was were do does did has have had will", &first);
-    !prose::words(question).next().is_some_and(opens_yes_or_no) && is_look_up(outputs)
+    !prose::asks_yes_or_no(question) && is_look_up(outputs)
 }
 
 pub(super) fn frame(passage: &str, question: &str) -> String {

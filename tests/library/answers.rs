@@ -198,6 +198,40 @@ fn a_bare_amount_is_a_cost_and_gets_no_currency_that_its_source_lacks() {
 }
 
 #[test]
+fn a_yes_or_a_no_stays_only_where_a_sentence_bears_it_out() {
+    let folder = Folder::new([
+        (
+            "inn.md",
+            "# Lakeside Inn\nThe sauna is heated. The lift is not working.\nRuth paid Jonas. Depth of the pond: 176 cm.",
+        ),
+        ("staff.csv", "Name,Department\nMei Tanaka,Legal\nPiotr Zajac,Accounts\n"),
+        ("dom.txt", "Крыша дачи не течёт."),
+    ]);
+    let none = "Not found in the archive.";
+    for (question, reply, expected) in [
+        ("Is the sauna heated?", "Yes, it is.", "Yes, it is."),
+        ("Is the sauna heated?", "No, it is not.", "The sauna is heated."),
+        ("Is the lift working?", "Yes, the lift is working.", "The lift is not working."),
+        ("Did Jonas pay Ruth?", "Yes, Jonas paid Ruth.", "Ruth paid Jonas."),
+        ("Does the Lakeside Inn have a pool?", "Yes, it has a pool.", none),
+        ("Does the Lakeside Inn allow dogs?", "No, it does not allow dogs.", none),
+        ("Is the Lakeside pond 178 cm deep?", "Yes, it is 178 cm deep.", "Depth of the pond: 176 cm."),
+        ("Is Mei Tanaka in sales?", "Yes, in the sales department.", "Name: Mei Tanaka; Department: Legal."),
+        ("Течёт ли крыша дачи?", "Да, течёт.", "Крыша дачи не течёт."),
+    ] {
+        let answer = run(&folder, question, &[reply]).0;
+        assert_eq!((&*answer.text, answer.sources.is_empty()), (expected, expected == none), "{question}");
+    }
+}
+
+#[test]
+fn a_fields_name_need_not_stand_in_the_sentence() {
+    let folder = Folder::new([("things.csv", "Name,Width (cm)\nOak wardrobe,120\nPiano,148\n")]);
+    let reply = " Width (cm): 120\nSentence: The oak wardrobe is 120 cm wide.";
+    assert_eq!(run(&folder, "How wide is the oak wardrobe?", &[reply]).0.text, "The oak wardrobe is 120 cm wide.");
+}
+
+#[test]
 fn the_copied_words_decide_and_a_sentence_that_drops_them_gives_way_to_the_source() {
     let text =
         "The garage was let to Maria Holm, a surveyor from Tarvin who had lived nearby for years, after a long search.";

@@ -44,6 +44,8 @@ impl Grounding {
 
     fn cited(&self, answer: &str) -> Vec<&Statement> {
         let (question, mut cited) = (&self.evidence.question, Vec::<&Statement>::new());
+        // "Yes, it is" says what the question does.
+        let answer = if telling_words(answer).is_empty() { &question.text } else { answer };
         let statements = || self.evidence.current().iter().rev().filter(|statement| statement.source.is_some());
         for sentence in prose::sentences(answer).into_iter().map(|range| &answer[range]) {
             let (words, mut open) = (telling_words(sentence), claims(sentence));

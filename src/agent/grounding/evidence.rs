@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::claims::{self, Claim, Value};
 use super::units::{Measure, Unit};
+use crate::language::Language;
 use crate::message::{Call, Kind, Message, Source, ToolOutput};
 use crate::numbers::CURRENCIES;
 use crate::prose::{self, is_same_word};
@@ -137,6 +138,12 @@ impl Evidence {
 
     pub fn has_word(&self, word: &str) -> bool {
         self.statements.iter().any(|statement| statement.has_word(word))
+    }
+
+    /// Words can only be compared within one language.
+    pub fn is_in_language_of(&self, text: &str) -> bool {
+        let language = Language::of(&self.question.text);
+        language != Language::Other && language == Language::of(text)
     }
 
     /// Whether at least half of `words` come from the results.

@@ -7,6 +7,7 @@ use crate::prose;
 
 /// An answer is the question's words and about so many more.
 const EXTRA_WORDS: usize = 11;
+const FIELD_WORDS: usize = 3;
 /// A clause that begins so limits the answer, and is never cut off.
 const LIMITS: [&str; 10] = ["but", "except", "unless", "if", "provided", "only", "но", "кроме", "если", "только"];
 
@@ -52,7 +53,7 @@ fn shorten(text: &str, words: &str, [usual, most]: [usize; 2], may_cut_start: bo
     longest.or_else(|| runs.iter().min_by_key(|run| run.len())).map(|run| as_sentence(run))
 }
 
-fn as_sentence(text: &str) -> String {
+pub(super) fn as_sentence(text: &str) -> String {
     // A source's line may be an item of a list, in Markdown.
     let text =
         ["- ", "* ", "• "].iter().find_map(|bullet| text.strip_prefix(bullet)).unwrap_or(text).replace(":**", ":");
@@ -66,7 +67,11 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
     let (words, most) = (words.trim_end_matches(['.', ',']), most_words(evidence, words));
     let usual = usual_words(evidence);
     let own = |sentence: &str| {
-        // An aside at their end may go.
+        // A field's name before them may go, and so may an aside at their end.
+        let words = words
+            .split_once(": ")
+            .filter(|(name, _)| name.split(' ').count() <= FIELD_WORDS)
+            .map_or(words, |(_, value)| value);
         let words = words
             .split_once(" (")
             .filter(|(_, aside)| !aside.contains(|sign: char| sign.is_ascii_digit()))

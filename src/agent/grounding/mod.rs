@@ -1,6 +1,7 @@
 //! Ties an answer to what the tools returned. A slip in a figure is put right before it is shown,
 //! an answer that the results do not bear out is withdrawn, and the program attaches the sources.
 
+mod affirming;
 mod citing;
 mod claims;
 mod evidence;
@@ -14,6 +15,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use affirming::Affirmation;
 use claims::{Claim, Value, claims};
 use evidence::Evidence;
 use spans::Spans;
@@ -50,8 +52,7 @@ impl Grounding {
         let turn = messages.iter().rev().take_while(|message| message.question().is_none());
         let is_look_up = is_look_up(turn.flat_map(Message::outputs).filter(|output| !output.error));
         let (evidence, results) = (Evidence::new(messages), messages.last().map_or(&[][..], Message::outputs));
-        let is_summary =
-            matches!(results, [only] if only.is_to_retell && retelling::can_be_checked(&evidence, &only.text));
+        let is_summary = matches!(results, [only] if only.is_to_retell && evidence.is_in_language_of(&only.text));
         Self { evidence, is_look_up, spans: None, stand_ins: is_summary.then_some(0), checked: 0, has_withdrawn: false }
     }
 
@@ -108,6 +109,20 @@ impl Grounding {
         Verdict::Conclude(extraction::conclude(&self.evidence, words, sentence.filter(is_sound)))
     }
 
+    /// What becomes of the first sentence after a look-up, unless it can stay.
+    fn review_opening(&mut self, sentence: &str) -> Option<Verdict> {
+        let evidence = &self.evidence;
+        let is_yes_or_no = prose::asks_yes_or_no(&evidence.question.text)
+            && !self.refuses(sentence)
+            && evidence.current().iter().any(|statement| evidence.is_in_language_of(&statement.text));
+        match is_yes_or_no.then(|| affirming::check(evidence, sentence)) {
+            Some(Affirmation::GivesWayTo(quoted)) => Some(Verdict::Conclude(quoted)),
+            Some(Affirmation::Stands) => None,
+            None if self.answers(sentence) => None,
+            Some(Affirmation::Baseless) | None => Some(self.withdraw()),
+        }
+    }
+
     fn review_prose(&mut self, text: &str, has_ended: bool) -> Verdict {
         let start = self.checked;
         let mut sentences = prose::sentences(&text[start..]);
@@ -117,8 +132,11 @@ impl Grounding {
             if let Some(verdict) = correction.or_else(|| self.replace_if_astray(text, sentence.clone())) {
                 return verdict;
             }
-            if self.is_look_up && self.checked == 0 && !self.answers(&text[sentence.clone()]) {
-                return self.withdraw();
+            if self.is_look_up
+                && self.checked == 0
+                && let Some(verdict) = self.review_opening(&text[sentence.clone()])
+            {
+                return verdict;
             }
             self.checked = sentence.end;
         }

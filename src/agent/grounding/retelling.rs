@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::Grounding;
-use super::evidence::{Evidence, Statement};
+use super::evidence::Statement;
 use crate::chat::Verdict;
-use crate::language::Language;
 use crate::prose;
 
 /// A model that has strayed so often will go on straying, and the summary ends.
@@ -16,12 +15,6 @@ const REPORTING: &str = "document text file letter note result summary author de
     документ документе текст тексте файл письмо письме автор описывает содержит говорится упоминается также";
 /// A sentence that begins so needs the one before it.
 const POINTERS: &str = "it its they their he his she her these those such он она оно они его ее их это";
-
-/// Words can only be compared within one language.
-pub(super) fn can_be_checked(evidence: &Evidence, document: &str) -> bool {
-    let language = Language::of(&evidence.question.text);
-    language != Language::Other && language == Language::of(document)
-}
 
 impl Grounding {
     /// What becomes of a sentence of a summary, unless it can stay.

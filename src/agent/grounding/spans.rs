@@ -59,6 +59,8 @@ struct Start {
     tokens: Vec<u32>,
     /// For each token that can end a span: that span's bytes, and its score before the model is asked.
     ends: Vec<Option<(Range<usize>, f32)>>,
+    /// The tokens after which a span is over even if the model would go on: to copy more than is weighed, or to give a bare figure its unit.
+    last_tokens: Vec<usize>,
     /// As far as the model has been asked: the log-probability of copying each token, and of stopping after it.
     copying: Vec<f32>,
     stopping: Vec<f32>,
@@ -97,7 +99,7 @@ impl Start {
     fn learn(&mut self, read: &[u32], rows: &[Vec<f32>], stops: &[u32]) {
         let shared = self.tokens.iter().zip(read).take_while(|(own, read)| own == read).count();
         for (at, row) in rows.iter().enumerate().take(shared).skip(self.stopping.len()) {
-            let is_cut = at + 1 == self.tokens.len() && self.tokens.len() == MAX_TOKENS;
+            let is_cut = self.last_tokens.contains(&at);
             // The full stop of "M. Kearney" is copied, and ends nothing.
             let copied = self.tokens.get(at + 1).filter(|_| at + 2 < self.tokens.len());
             let stops = Vec::from_iter(stops.iter().copied().filter(|stop| Some(stop) != copied));
@@ -116,6 +118,12 @@ fn may_begin(text: &str, at: usize, sign: char) -> bool {
         || CURRENCIES.contains(sign)
         || "\"«".contains(sign)
         || sign.is_alphanumeric() && !is_inside_word(text, at)
+}
+
+/// Whether a field of a card or a row ends at this place, and in a digit.
+fn is_bare_figure_end(text: &str, at: usize) -> bool {
+    let (before, after) = text.split_at(at);
+    before.ends_with(char::is_numeric) && before.contains(": ") && (after.is_empty() || after.starts_with(';'))
 }
 
 fn total(logarithms: impl Iterator<Item = f32>) -> f32 {
@@ -183,8 +191,12 @@ impl Spans {
                 (end > at && !is_inside_word(&sentence.text, end))
                     .then(|| (at..end, self.placement.prior(sentence, at..end)))
             };
-            let ends = tokens.iter().map(end).collect();
-            Ok(Start { sentence: index, tokens, ends, copying: vec![copying], stopping: Vec::new() })
+            let ends: Vec<_> = tokens.iter().map(end).collect();
+            let ends_field = |token: &usize| {
+                ends[*token].as_ref().is_some_and(|(span, _)| is_bare_figure_end(&sentence.text, span.end))
+            };
+            let last_tokens = (0..ends.len()).filter(ends_field).chain([MAX_TOKENS - 1]).collect();
+            Ok(Start { sentence: index, tokens, ends, last_tokens, copying: vec![copying], stopping: Vec::new() })
         };
         places.into_iter().take(MAX_STARTS).map(start).collect()
     }

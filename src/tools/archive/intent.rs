@@ -115,7 +115,7 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
         || question.ends_with('?')
         || subject.is_some();
     let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
-    let query = without_arithmetic(subject.unwrap_or(question));
+    let mut query = without_arithmetic(subject.unwrap_or(question));
     let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
         || words.iter().all(|word| prose::is_little(word));
     let wants_made = after_opening(question, &TO_MAKE).is_some();
@@ -124,7 +124,13 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     if !opens_as_question && (wants_made || is_small_talk && !is_question) {
         return Ok(None);
     }
-    let ranking = archive.rank(&query, 1)?;
+    let mut ranking = archive.rank(&query, 1)?;
+    // The figure in "Was he 178 cm tall?" may be wrong, and must not hide the right one.
+    if prose::asks_yes_or_no(question) && ranking.best.first().is_some_and(|best| best.missing_names > 0) {
+        let is_figure = |word: &&str| word.contains(char::is_numeric) && !word.contains(char::is_alphabetic);
+        query = Vec::from_iter(query.split(' ').filter(|word| !is_figure(word))).join(" ");
+        ranking = archive.rank(&query, 1)?;
+    }
     let is_strong = |best: &Ranked| best.share() >= STRONG && ranking.is_no_accident(best) || best.is_near_in_meaning();
     let is_strong = ranking
         .best
