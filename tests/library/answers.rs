@@ -225,6 +225,13 @@ fn a_yes_or_a_no_stays_only_where_a_sentence_bears_it_out() {
 }
 
 #[test]
+fn a_person_of_the_archive_is_not_described_from_memory() {
+    let folder = Folder::new([("staff.csv", "Name,Department\nMei Tanaka,Legal\nPiotr Zajac,Accounts\n")]);
+    let from_memory = |request| run(&folder, request, &[" not found"]).0.from_memory;
+    assert_eq!(["Describe Mei Tanaka's lovely house.", "Describe a sunset in Rome."].map(from_memory), [false, true]);
+}
+
+#[test]
 fn a_fields_name_need_not_stand_in_the_sentence() {
     let folder = Folder::new([("things.csv", "Name,Width (cm)\nOak wardrobe,120\nPiano,148\n")]);
     let reply = " Width (cm): 120\nSentence: The oak wardrobe is 120 cm wide.";

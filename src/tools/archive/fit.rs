@@ -1,4 +1,4 @@
-//! Whether a card speaks of what an English question asks. Asked for a sister, a small model is
+//! Whether a card or a table's row speaks of what an English question asks. Asked for a sister, a small model is
 //! sure of the wife, so this is told from the words.
 
 use crate::prose;
@@ -67,6 +67,8 @@ const GENERAL: &str = "name date day month year time period number amount price 
 const BEFORE_NOUN: &str = "the a an my our his her their s which what";
 /// In "the rent of the flat", the flat is what the card has to be about.
 const BEFORE_SUBJECT: &str = "of for on";
+/// These, and most words that end in "est", ask about a whole column.
+const OF_ALL_ROWS: &str = "most least maximum minimum average";
 
 fn lines(table: &'static str, word: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let forms = [word, word.strip_suffix('s').unwrap_or(word)];
@@ -96,7 +98,11 @@ pub(super) fn fit(question: &str, card: &str) -> Fit {
     if [&asked[..], &[String::new()]].concat().array_windows().any(asks_for_kin) {
         return Fit::None;
     }
-    let is_loose = asked.iter().any(|word| lacks_from(KIN, word) || lacks_from(FIELDS, word));
+    let lacks_telling = |word: &String| !prose::is_little(word) && !prose::is_among(GENERAL, word) && lacks(word);
+    let is_loose = asked.iter().any(|word| lacks_from(KIN, word) || lacks_from(FIELDS, word))
+        || asked.array_windows().any(|[before, word]| prose::is_among(BEFORE_SUBJECT, before) && lacks_telling(word))
+        // "Why was it delayed?" takes for granted that it was.
+        || asked.first().is_some_and(|first| first == "why") && asked.iter().any(lacks_telling);
     let mut fit = if is_loose { Fit::Loose } else { Fit::Close };
     for at in (0..asked.len()).filter(|at| prose::is_among(BEFORE_NOUN, &asked[*at])) {
         let phrase = asked[at + 1..].iter().take_while(|word| !prose::is_little(word));
@@ -111,6 +117,17 @@ pub(super) fn fit(question: &str, card: &str) -> Fit {
         }
     }
     fit
+}
+
+/// One row cannot show which is the highest, and a small model says that it is.
+pub(super) fn fit_row(question: &str, row: &str) -> Fit {
+    let compares = |word: &str| word.len() > 5 && word.ends_with("est") || prose::is_among(OF_ALL_ROWS, word);
+    let is_held = |word: &str| prose::words(row).any(|(_, own)| prose::is_same_word(&own, word));
+    if prose::words(question).any(|(_, word)| compares(&word) && !is_held(&word)) {
+        Fit::None
+    } else {
+        fit(question, row)
+    }
 }
 
 #[cfg(test)]
@@ -129,11 +146,22 @@ mod tests {
             ("Who is Ada Lang's dentist?", Fit::Loose),
             ("What is my cousin Ada's phone number?", Fit::Loose),
             ("Where was Ada Lang born?", Fit::Loose),
+            ("What is the rent for parking?", Fit::Loose),
+            ("Why was the rent raised?", Fit::Loose),
             ("Who are Ada Lang's sisters?", Fit::None),
             ("What is the rent of the boat?", Fit::None),
         ] {
             assert_eq!(fit(question, card), expected, "{question}");
         }
         assert_eq!(fit("Who is Ada's sister?", "Ада Ланг\nСестра: Ева"), Fit::Close);
+    }
+
+    #[test]
+    fn a_row_does_not_answer_for_its_column() {
+        let row = "Name: Ada; Salary: 900; Interest: 3";
+        assert_eq!(
+            ["Who has the highest salary?", "What is Ada's interest?"].map(|asked| fit_row(asked, row)),
+            [Fit::None, Fit::Close]
+        );
     }
 }

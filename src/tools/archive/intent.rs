@@ -32,6 +32,8 @@ const TO_LOOK_UP: [&str; 18] = [
     "напомни",
     "скажи",
 ];
+/// These ask for a fact if the archive knows whom they name.
+const TO_TELL_OF: [&str; 8] = ["describe", "explain", "confirm", "check", "verify", "list", "опиши", "проверь"];
 /// A request that begins so wants something made, or advice.
 const TO_MAKE: [&str; 35] = [
     "write",
@@ -136,7 +138,10 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
         .best
         .first()
         .is_some_and(|best| is_strong(best) && ((is_question || is_keywords) && !wants_made || best.coverage > 0.7));
-    let is_bare = !is_strong && !ranking.words.iter().any(|word| word.word.is_name);
+    let has_name = ranking.words.iter().any(|word| word.word.is_name);
+    let knows_names = has_name && ranking.best.first().is_some_and(|best| best.missing_names == 0);
+    let is_question = is_question || knows_names && after_opening(question, &TO_TELL_OF).is_some();
+    let is_bare = !is_strong && !has_name;
     let points_back = context.is_follow_up && (has(PERSONS, &words) || is_bare && has(POINTERS, &words));
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
     Ok((is_strong || is_question && !wants_other).then(|| ((!points_back).then_some(query), certainty, false)))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
-use super::fit::{Fit, fit};
+use super::fit::{Fit, fit, fit_row};
 use super::{ArchiveTool, intent, nothing_matches, show};
 use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
 use crate::message::{Kind, ToolOutput};
@@ -33,6 +33,16 @@ const NEIGHBOURS: usize = 2;
 const NEIGHBOUR_CHARACTERS: usize = 850;
 
 impl Ranked {
+    /// `None` for running text.
+    fn fit(&self, query: &str) -> Option<Fit> {
+        let Passage { text, path, place, .. } = &self.passage;
+        let titles = format!("{path}\n{}\n{}", place.heading, place.sheet.as_deref().unwrap_or_default());
+        match &self.card {
+            Some(card) => Some(fit(query, &format!("{card}\n{titles}"))),
+            None => place.row.map(|_| fit_row(query, &format!("{text}\n{titles}"))),
+        }
+    }
+
     /// A text in another language has none of the query's names, and is judged by its meaning.
     fn strength(&self, foreign_names: usize) -> f32 {
         (self.score - FOREIGN_NAME * foreign_names as f32).max(MEANING_WEIGHT * self.similarity)
@@ -67,8 +77,7 @@ impl Ranking {
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     let mut ranking = archive.rank(query, PASSAGES_SHOWN)?;
-    let fit =
-        |ranked: &Ranked| ranked.card.as_ref().map(|card| fit(query, &format!("{card}\n{}", ranked.passage.path)));
+    let fit = |ranked: &Ranked| ranked.fit(query);
     ranking.best.retain(|ranked| fit(ranked) != Some(Fit::None));
     let prose = ranking.best.first().filter(|best| is_prose(best));
     let foreign_names = prose.map(|best| ranking.foreign_names(archive, best)).transpose()?;
