@@ -114,10 +114,9 @@ fn may_begin(text: &str, at: usize, sign: char) -> bool {
     let leads_figure = "+-−#№(".contains(sign)
         && !text[..at].ends_with(char::is_alphanumeric)
         && text[at + sign.len_utf8()..].starts_with(char::is_numeric);
-    leads_figure
-        || CURRENCIES.contains(sign)
-        || "\"«".contains(sign)
-        || sign.is_alphanumeric() && !is_inside_word(text, at)
+    let is_extension = sign.is_lowercase() && text[..at].ends_with('.');
+    let leads_word = sign.is_alphanumeric() && !is_inside_word(text, at) && !is_extension;
+    leads_figure || leads_word || CURRENCIES.contains(sign) || "\"«".contains(sign)
 }
 
 /// Whether a field of a card or a row ends at this place, and in a digit.
@@ -260,8 +259,8 @@ mod tests {
     }
 
     #[test]
-    fn a_figure_may_begin_with_its_sign() {
-        let text = "Tel +48 (22) 5-7 (home)";
+    fn an_answer_may_begin_with_a_figures_sign_and_not_with_a_files_extension() {
+        let text = "Tel +48 (22) 5-7 (home.txt)";
         let signs = text.char_indices().filter(|(at, sign)| may_begin(text, *at, *sign)).map(|(_, sign)| sign);
         assert_eq!(signs.collect::<String>(), "T+4(257h");
     }
