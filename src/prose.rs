@@ -59,6 +59,11 @@ pub(crate) fn is_among(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == word)
 }
 
+/// Whether an English noun follows `word`. `s` is what is left of a possessive.
+pub(crate) fn leads_noun(word: &str) -> bool {
+    is_among("the a an my our his her their s which what", word)
+}
+
 /// Each run of letters and digits: its bytes, and itself in lower case.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     text.split(|sign: char| !sign.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| {

@@ -8,7 +8,6 @@ use crate::prose;
 
 /// `t` is what is left of "n't".
 const DENIALS: &str = "no not t cannot never none nor without unless except if не нет ни без кроме если";
-const BEFORE_NOUN: &str = "a an the any my our his her their s";
 /// In choosing a sentence, a name of two words counts for less than one word that says what is asked of it.
 const NAME: usize = 2;
 const PLAIN_WORD: usize = 5;
@@ -37,7 +36,7 @@ fn lacks_subject(evidence: &Evidence) -> bool {
     let last = prose::telling_words(question).map(|(place, _)| place.start).filter(|at| is_plain(*at)).last();
     prose::telling_words(question).any(|(place, word)| {
         let before = prose::words(&question[..place.start]).last();
-        let is_noun = before.is_some_and(|(_, before)| prose::is_among(BEFORE_NOUN, &before));
+        let is_noun = before.is_some_and(|(_, before)| prose::leads_noun(&before));
         (is_noun || !is_plain(place.start) || Some(place.start) == last)
             && !evidence.current().iter().any(|statement| statement.has_word(&word))
     })

@@ -63,8 +63,6 @@ const FIELDS: &str = "\
 const GENERAL: &str = "name date day month year time period number amount price cost total sum fee charge value size length \
     city town country place kind type sort reason start end new old first last next current latest main full exact whole \
     daily weekly monthly annual yearly favourite favorite";
-/// A noun follows these. `s` is what is left of a possessive.
-const BEFORE_NOUN: &str = "the a an my our his her their s which what";
 /// In "the rent of the flat", the flat is what the card has to be about.
 const BEFORE_SUBJECT: &str = "of for on";
 /// These, and most words that end in "est", ask about a whole column.
@@ -104,7 +102,7 @@ pub(super) fn fit(question: &str, card: &str) -> Fit {
         // "Why was it delayed?" takes for granted that it was.
         || asked.first().is_some_and(|first| first == "why") && asked.iter().any(lacks_telling);
     let mut fit = if is_loose { Fit::Loose } else { Fit::Close };
-    for at in (0..asked.len()).filter(|at| prose::is_among(BEFORE_NOUN, &asked[*at])) {
+    for at in (0..asked.len()).filter(|at| prose::leads_noun(&asked[*at])) {
         let phrase = asked[at + 1..].iter().take_while(|word| !prose::is_little(word));
         // The phrase may run on into a verb, so its first word alone tells.
         let mut telling = phrase.filter(|word| !prose::is_among(GENERAL, word));
