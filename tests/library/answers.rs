@@ -212,6 +212,8 @@ fn a_yes_or_a_no_stays_only_where_a_sentence_bears_it_out() {
         ("Is the sauna heated?", "Yes, it is.", "Yes, it is."),
         ("Is the sauna heated?", "No, it is not.", "The sauna is heated."),
         ("Is the lift working?", "Yes, the lift is working.", "The lift is not working."),
+        ("Has Ruth paid Jonas?", "Yes, Ruth paid Jonas.", "Yes, Ruth paid Jonas."),
+        ("Has Jonas paid Ruth?", "Yes, Jonas paid Ruth.", "Ruth paid Jonas."),
         ("Did Jonas pay Ruth?", "Yes, Jonas paid Ruth.", "Ruth paid Jonas."),
         ("Does the Lakeside Inn have a pool?", "Yes, it has a pool.", none),
         ("Does the Lakeside Inn allow dogs?", "No, it does not allow dogs.", none),

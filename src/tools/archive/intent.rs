@@ -128,8 +128,11 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     }
     let mut ranking = archive.rank(&query, 1)?;
     // The figure in "Was he 178 cm tall?" may be wrong, and must not hide the right one.
-    if prose::asks_yes_or_no(question) && ranking.best.first().is_some_and(|best| best.missing_names > 0) {
-        let is_figure = |word: &&str| word.contains(char::is_numeric) && !word.contains(char::is_alphabetic);
+    let is_figure = |word: &str| word.contains(char::is_numeric) && !word.contains(char::is_alphabetic);
+    if prose::asks_yes_or_no(question)
+        && query.split(' ').any(is_figure)
+        && ranking.best.first().is_some_and(|best| best.missing_names > 0)
+    {
         query = Vec::from_iter(query.split(' ').filter(|word| !is_figure(word))).join(" ");
         ranking = archive.rank(&query, 1)?;
     }
