@@ -10,9 +10,11 @@ use crate::numbers;
 
 /// A line this long that ends in no full stop was probably wrapped.
 const WRAPPED_FROM_CHARACTERS: usize = 55;
-const ABBREVIATIONS: [&str; 24] = [
+/// Among shorter words, most have a neighbour that is one letter away.
+const SHORTEST_MISTYPED: usize = 6;
+const ABBREVIATIONS: [&str; 25] = [
     "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Col", "Rev", "No", "vs", "ca", "approx", "Rep",
-    "Sen", "ул", "им", "св", "тов", "проф", "гр",
+    "Sen", "al", "ул", "им", "св", "тов", "проф", "гр",
 ];
 
 /// Words that say nothing of a subject.
@@ -25,8 +27,8 @@ const LITTLE_WORDS: &str = "a an the and or but if then than as so no not yes of
     мы нас наш ты вы вас он его ему она ее ей они их им кто кого кому кем чем чего где когда почему сколько \
     какой какая какое какие каких каком какого какую каким каков какова каково пожалуйста скажи";
 
-/// English verbs with the forms that no stemmer finds, less those that are also other words, such as "left" and "rose".
-const IRREGULAR_VERBS: &str = "arise arose arisen, become became, begin began begun, break broke broken, bring brought, \
+/// English words with the forms that no stemmer finds, less those that are also other words, such as "left" and "rose".
+const IRREGULAR_FORMS: &str = "arise arose arisen, become became, begin began begun, break broke broken, bring brought, \
     build built, buy bought, catch caught, choose chose chosen, come came, deal dealt, die dying, dig dug, draw drawn, \
     drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, flee fled, \
     fly flew flown, forbid forbade forbidden, forget forgot forgotten, freeze froze frozen, get got gotten, give gave given, \
@@ -34,18 +36,28 @@ const IRREGULAR_VERBS: &str = "arise arose arisen, become became, begin began be
     lend lent, lose lost, make made, mean meant, meet met, pay paid, ride rode ridden, rise risen, run ran, say said, \
     see seen, seek sought, sell sold, send sent, shoot shot, show shown, sing sang sung, sink sank sunk, sleep slept, \
     speak spoke spoken, spend spent, stand stood, steal stole stolen, strike struck, swim swam, take took taken, \
-    teach taught, think thought, throw threw thrown, understand understood, wear wore worn, win won, write wrote written";
+    teach taught, think thought, throw threw thrown, understand understood, wear wore worn, win won, write wrote written, \
+    child children, man men, woman women, wife wives, wide width, deep depth, weigh weight, \
+    3 third, 5 fifth, 8 eighth, 9 ninth, 12 twelfth, 20 twentieth";
+/// What may be written onto a number and leave it the same number. "12B" is another flat than "12".
+const AFTER_NUMBER: &str = "st nd rd th s mm cm km kg mg ml г гг см км кг";
 
-/// The one form by which a word is matched: "buy" for "bought", and "5" for "five".
+/// The one form by which a word is matched: "buy" for "bought", and "6" for "six", "sixth" and "6th".
 pub(crate) fn plain_form(word: &str) -> &str {
-    static FORMS: LazyLock<HashMap<&str, String>> = LazyLock::new(|| {
-        let verbs = IRREGULAR_VERBS.split(", ").filter_map(|forms| forms.split_once(' '));
-        let verbs = verbs.flat_map(|(plain, others)| others.split(' ').map(move |form| (form, plain.to_owned())));
+    static FORMS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+        let words = IRREGULAR_FORMS.split(", ").filter_map(|forms| forms.split_once(' '));
+        let words = words.flat_map(|(plain, others)| others.split(' ').map(move |form| (form.into(), plain.into())));
         // "One" is as often a pronoun.
         let numbers = numbers::spelled().filter(|(_, number)| *number != 1);
-        verbs.chain(numbers.map(|(name, number)| (name, number.to_string()))).collect()
+        let both =
+            |(name, number): (&str, u32)| [name.into(), format!("{name}th")].map(|form| (form, number.to_string()));
+        words.chain(numbers.flat_map(both)).collect()
     });
-    FORMS.get(word).map_or(word, String::as_str)
+    match word.split_at(word.bytes().take_while(u8::is_ascii_digit).count()) {
+        ("", _) => FORMS.get(word).map_or(word, String::as_str),
+        (number, ending) if is_among(AFTER_NUMBER, ending) => number,
+        _ => word,
+    }
 }
 
 /// `word` is in lower case.
@@ -77,8 +89,29 @@ pub(crate) fn telling_words(text: &str) -> impl Iterator<Item = (Range<usize>, S
     words(text).filter(|(_, word)| !is_little(word))
 }
 
-/// Whether two words differ in no more than their endings.
+/// Whether two words are forms of one.
 pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
+    differ_in_ending(a, b) || differ_in_ending(plain_form(a), plain_form(b))
+}
+
+/// Whether a letter that is left out, added or misplaced makes `typed` of `meant`. One that is exchanged
+/// too often makes another word, as in "Marta" and "Maria".
+pub(crate) fn is_typo(typed: &str, meant: &str) -> bool {
+    let (a, b) = (Vec::from_iter(typed.chars()), Vec::from_iter(meant.chars()));
+    let start = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
+    let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let is_moved = |from: &[char], to: &[char]| {
+        from.split_first().is_some_and(|(first, rest)| to.split_last() == Some((first, rest)))
+    };
+    let (own, other) = (&a[start..a.len() - end], &b[start..b.len() - end]);
+    a.len().min(b.len()) >= SHORTEST_MISTYPED
+        && start > 0
+        && a.iter().chain(&b).all(|sign| sign.is_alphabetic())
+        && (own.len() + other.len() == 1 || is_moved(own, other) || is_moved(other, own))
+}
+
+/// Whether two words differ in no more than their endings.
+pub(crate) fn differ_in_ending(a: &str, b: &str) -> bool {
     let common = a.chars().zip(b.chars()).take_while(|(a, b)| a == b && a.is_alphabetic()).count();
     let (a_length, b_length) = (a.chars().count(), b.chars().count());
     let (shorter, longer) = (a_length.min(b_length), a_length.max(b_length));
@@ -151,11 +184,36 @@ mod tests {
 
     #[test]
     fn an_ending_makes_no_other_word() {
-        for (a, b) in [("win", "winner"), ("sing", "singing"), ("rent", "rents"), ("дом", "домами")] {
+        for (a, b) in [
+            ("win", "winner"),
+            ("sing", "singing"),
+            ("rent", "rents"),
+            ("дом", "домами"),
+            ("pay", "paid"),
+            ("16th", "sixteenth"),
+            ("200mm", "200"),
+        ] {
             assert!(is_same_word(a, b) && is_same_word(b, a), "{a} {b}");
         }
-        for (a, b) in [("car", "carpet"), ("els", "elster"), ("height", "weight"), ("2024", "2025")] {
+        for (a, b) in [("car", "carpet"), ("els", "elster"), ("height", "weight"), ("2024", "2025"), ("12b", "12")] {
             assert!(!is_same_word(a, b) && !is_same_word(b, a), "{a} {b}");
+        }
+    }
+
+    #[test]
+    fn a_typo_drops_adds_or_moves_one_letter() {
+        for (a, b) in [("thorton", "thornton"), ("ghandi", "gandhi"), ("reciept", "receipt"), ("достевск", "достоевск")]
+        {
+            assert!(is_typo(a, b) && is_typo(b, a), "{a} {b}");
+        }
+        for (a, b) in [
+            ("berger", "burger"),
+            ("weight", "eight"),
+            ("marta", "martha"),
+            ("inv20417", "inv2047"),
+            ("receipt", "receipt"),
+        ] {
+            assert!(!is_typo(a, b) && !is_typo(b, a), "{a} {b}");
         }
     }
 

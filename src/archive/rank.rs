@@ -2,7 +2,7 @@
 //! query each holds, and holds within one sentence. Every measure is a share of the query's own
 //! weight, so that thresholds stay put as an archive grows.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
 use tantivy::Term;
@@ -19,6 +19,8 @@ const CANDIDATES: usize = 24;
 const SMALLEST_ARCHIVE: u64 = 100;
 /// Of a longer query, the rarest words are kept.
 const MAX_WORDS: usize = 64;
+/// So many of the words that the archive lacks are looked for in another spelling.
+const MAX_GUESSES: usize = 6;
 /// What a word counts for where only its beginning is there, as in "German" and "Germany".
 const NEAR: f32 = 0.7;
 /// What a word counts for in a sentence, if it is only in the headings above.
@@ -37,6 +39,8 @@ const MISSING_NAME: f32 = 0.3;
 /// A word of the query, once.
 pub(crate) struct Weighed {
     pub word: Word,
+    /// If the archive lacks it, the term that was probably meant.
+    meant: Option<String>,
     /// How many passages have it.
     pub passages: u64,
     /// Its share of the query, by rarity.
@@ -77,13 +81,15 @@ pub(crate) struct Ranking {
     pub best: Vec<Ranked>,
 }
 
-impl Word {
-    fn presence(&self, terms: &[String]) -> f32 {
+impl Weighed {
+    fn presence(&self, terms: &[String], may_guess: bool) -> f32 {
         let is_there =
-            |test: fn(&str, &str) -> bool| self.terms.iter().any(|own| terms.iter().any(|term| test(own, term)));
+            |test: fn(&str, &str) -> bool| self.word.terms.iter().any(|own| terms.iter().any(|term| test(own, term)));
         if is_there(|a, b| a == b) {
             1.0
-        } else if is_there(prose::is_same_word) {
+        } else if is_there(prose::differ_in_ending)
+            || may_guess && self.meant.as_ref().is_some_and(|meant| terms.contains(meant))
+        {
             NEAR
         } else {
             0.0
@@ -105,7 +111,7 @@ impl Ranked {
 impl Ranking {
     /// For each word, how much of its weight `terms` hold.
     fn held(&self, terms: &[String]) -> Vec<f32> {
-        self.words.iter().map(|word| word.weight * word.word.presence(terms)).collect()
+        self.words.iter().map(|word| word.weight * word.presence(terms, true)).collect()
     }
 
     /// The share of the query that one sentence holds, given what is [held](Self::held) by its `terms` and by its title.
@@ -140,10 +146,13 @@ impl Snapshot {
             let count = |term: &String| self.searcher.doc_freq(&Term::from_field_text(TERMS, term));
             let having = word.terms.iter().map(count).try_fold(0, |most, count| count.map(|count| count.max(most)))?;
             let weight = ((passages.max(SMALLEST_ARCHIVE) as f32 + 1.0) / (having.min(passages) as f32 + 0.5)).ln();
-            words.push(Weighed { word, passages: having, weight });
+            words.push(Weighed { word, meant: None, passages: having, weight });
         }
         words.sort_by_key(|word| word.passages.wrapping_sub(1));
         words.truncate(MAX_WORDS);
+        for unknown in words.iter_mut().filter(|word| word.passages == 0).take(MAX_GUESSES) {
+            unknown.meant = self.respelled(&unknown.word.terms[0])?;
+        }
         let index = |term: &String| words.iter().position(|known| known.word.terms[0] == *term);
         let mut pairs: Vec<_> = order.array_windows().filter_map(|[a, b]| Some([index(a)?, index(b)?])).collect();
         pairs.sort_unstable();
@@ -156,7 +165,8 @@ impl Snapshot {
         let mut ranking = self.weigh(query)?;
         let whole: f32 = ranking.words.iter().map(|word| word.weight).sum();
         ranking.words.iter_mut().for_each(|word| word.weight /= whole);
-        let terms = ranking.words.iter().flat_map(|word| &word.word.terms).collect::<std::collections::BTreeSet<_>>();
+        let terms =
+            ranking.words.iter().flat_map(|word| word.word.terms.iter().chain(&word.meant)).collect::<BTreeSet<_>>();
         let words =
             BooleanQuery::new_multiterms_query(terms.iter().map(|term| Term::from_field_text(TERMS, term)).collect());
         let limit = limit.min(ranking.passages as usize).max(CANDIDATES);
@@ -198,7 +208,10 @@ impl Snapshot {
         }
         let card = self.is_on_card(&passage).then(|| self.whole_text(&passage)).transpose()?;
         all.extend(card.iter().flat_map(|card| terms(card)));
-        let holds: Vec<_> = ranking.words.iter().map(|word| word.word.presence(&all)).collect();
+        // A name alone finds a card or a row, so there it has to be exact.
+        let is_record = card.is_some() || passage.place.row.is_some();
+        let holds =
+            Vec::from_iter(ranking.words.iter().map(|word| word.presence(&all, !(is_record && word.word.is_name))));
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
         let missing_names =
             ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0).count();

@@ -15,7 +15,7 @@ use super::split::Block;
 use super::walk::{self, Folder};
 use super::{Contents, Passage, Skipped};
 use crate::message::Source;
-use crate::{Error, Result};
+use crate::{Error, Result, prose};
 
 /// A document this short is read whole. A card says "height" where the question says "tall", and
 /// a letter names its sender only at the top.
@@ -99,6 +99,23 @@ impl Snapshot {
     /// Whether any passage of a document has `term`.
     pub(crate) fn mentions(&self, key: &str, term: &str) -> Result<bool> {
         Ok(BooleanQuery::intersection(vec![having(KEY, key), having(TERMS, term)]).count(&self.searcher)? > 0)
+    }
+
+    /// The commonest term that `unknown` may be a misspelling of.
+    pub(super) fn respelled(&self, unknown: &str) -> Result<Option<String>> {
+        let (Some(first), mut best) = (unknown.chars().next(), None) else { return Ok(None) };
+        for segment in self.searcher.segment_readers() {
+            let index = segment.inverted_index(TERMS)?;
+            let range = index.terms().range().ge(first.to_string()).lt(format!("{first}{}", char::MAX));
+            let mut terms = range.into_stream().map_err(tantivy::TantivyError::from)?;
+            while let Some((term, _)) = terms.next() {
+                let term = String::from_utf8_lossy(term);
+                if term.len().abs_diff(unknown.len()) <= first.len_utf8() && prose::is_typo(unknown, &term) {
+                    best = best.max(Some((self.searcher.doc_freq(&Term::from_field_text(TERMS, &term))?, term.into())));
+                }
+            }
+        }
+        Ok(best.map(|(_, term)| term))
     }
 
     /// The passage that holds `source`, with `reach` more on each side, and its place among them.

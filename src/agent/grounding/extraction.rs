@@ -89,11 +89,7 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
         prose::telling_words(&evidence.question.text).filter(|(_, word)| statement.has_word(word)).count()
     };
     statements.sort_by_cached_key(|statement| std::cmp::Reverse(held(statement)));
-    let from_source = |most| {
-        statements.iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, [usual, most], true))
-    };
-    // Words that were cut off in the middle are better given with their whole sentence.
-    let is_unfinished = prose::words(words).last().is_some_and(|(_, last)| prose::is_little(&last));
-    let source = from_source(most).or_else(|| from_source(usize::MAX).filter(|_| is_unfinished));
+    let source =
+        statements.iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, [usual, most], true));
     sentence.and_then(own).or(source).unwrap_or_else(|| as_sentence(words))
 }

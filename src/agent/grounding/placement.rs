@@ -66,9 +66,7 @@ impl Placement {
         for (_, word) in prose::telling_words(&question.text) {
             asked.extend((!asked.contains(&word)).then_some(word));
         }
-        let index = |word: &str| {
-            asked.iter().position(|own| prose::is_same_word(prose::plain_form(own), prose::plain_form(word)))
-        };
+        let index = |word: &str| asked.iter().position(|own| prose::is_same_word(own, word));
         let mut sentences = Vec::new();
         for output in outputs.iter().filter(|output| output.is_found()) {
             for text in prose::sentences(&output.text).into_iter().map(|range| &output.text[range]) {

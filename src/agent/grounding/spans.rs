@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::completing::complete;
 use super::evidence::Evidence;
 use super::placement::{Placement, is_inside_word};
 use crate::Result;
@@ -31,7 +32,7 @@ const LEAD_IF_LOOSE: f32 = -3.0;
 
 /// A log-probability below which the model is not copying at all.
 const HOPELESS: f32 = -16.0;
-/// A longer answer is left for the sentence to finish, as if it stopped there with this log-probability.
+/// A longer answer is weighed as if it stopped there with this log-probability, and then completed.
 const MAX_TOKENS: usize = 16;
 const UNFINISHED: f32 = -0.7;
 /// A pass takes so many tokens for little more than the price of one.
@@ -66,26 +67,31 @@ struct Start {
     stopping: Vec<f32>,
 }
 
-struct Span<'a> {
+struct Span {
     sentence: usize,
     place: Range<usize>,
-    tokens: &'a [u32],
+    tokens: usize,
     likelihood: f32,
     score: f32,
 }
 
-impl Span<'_> {
+impl Span {
     fn holds(&self, other: &Self) -> bool {
         self.sentence == other.sentence && self.place.start <= other.place.start && other.place.end <= self.place.end
     }
 }
 
 impl Start {
-    fn weighed(&self) -> impl Iterator<Item = Span<'_>> {
+    fn weighed(&self) -> impl Iterator<Item = Span> {
         self.stopping.iter().zip(&self.ends).enumerate().filter_map(|(at, (stopping, end))| {
             let ((place, prior), likelihood) = (end.clone()?, self.copying[..=at].iter().sum::<f32>() + stopping);
-            let (sentence, tokens) = (self.sentence, &self.tokens[..=at]);
-            Some(Span { sentence, place, tokens, likelihood, score: LIKELIHOOD * likelihood + prior })
+            Some(Span {
+                sentence: self.sentence,
+                place,
+                tokens: at + 1,
+                likelihood,
+                score: LIKELIHOOD * likelihood + prior,
+            })
         })
     }
 
@@ -135,15 +141,15 @@ fn any_of(row: &[f32], tokens: &[u32]) -> f32 {
 }
 
 /// Where the model wavers between "Brannan" and "Samuel Brannan", the longer serves for both.
-fn likeliest_to_hold_answer<'a, 'b>(spans: &'a [Span<'b>]) -> Option<&'a Span<'b>> {
+fn likeliest_to_hold_answer(spans: &[Span]) -> Option<&Span> {
     let all = total(spans.iter().map(|span| span.score));
     let worth = |span: &Span| {
         let chance: f32 = spans.iter().filter(|inner| span.holds(inner)).map(|inner| (inner.score - all).exp()).sum();
-        chance + PER_TOKEN * span.tokens.len() as f32 + PER_SCORE * span.score
+        chance + PER_TOKEN * span.tokens as f32 + PER_SCORE * span.score
     };
     // One that is cut off in the middle makes a poor answer, and is taken only on its own merit.
     let best = spans.iter().map(|span| span.score).fold(f32::NEG_INFINITY, f32::max);
-    let is_fit = |span: &&Span| span.likelihood > HOPELESS && (span.tokens.len() < MAX_TOKENS || span.score == best);
+    let is_fit = |span: &&Span| span.likelihood > HOPELESS && (span.tokens < MAX_TOKENS || span.score == best);
     spans.iter().filter(is_fit).map(|span| (worth(span), span)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, span)| span)
 }
 
@@ -243,7 +249,10 @@ impl Spans {
         Ok(match likeliest_to_hold_answer(&spans) {
             None => Vec::new(),
             Some(_) if self.is_absent(doubt, &spans) => not_found,
-            Some(best) => [best.tokens, &tokenizer.encode(SENTENCE)?].concat(),
+            Some(Span { sentence, place, tokens, .. }) => {
+                let words = complete(&self.placement.sentences[*sentence].text, place.clone(), *tokens == MAX_TOKENS);
+                [tokenizer.encode(&format!(" {words}"))?, tokenizer.encode(SENTENCE)?].concat()
+            }
         })
     }
 }
@@ -253,9 +262,8 @@ mod tests {
     use super::*;
     use crate::message::Message;
 
-    fn span(sentence: usize, place: Range<usize>, probability: f32) -> Span<'static> {
-        let tokens = &[0; 16][..place.len()];
-        Span { sentence, place, tokens, likelihood: probability.ln(), score: probability.ln() }
+    fn span(sentence: usize, place: Range<usize>, probability: f32) -> Span {
+        Span { sentence, tokens: place.len(), place, likelihood: probability.ln(), score: probability.ln() }
     }
 
     #[test]
