@@ -103,7 +103,8 @@ impl Source {
 
 impl std::fmt::Display for Source {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}", std::path::Path::new(&self.folder).join(&self.path).display())?;
+        let path = std::path::PathBuf::from_iter([self.folder.as_str()].into_iter().chain(self.path.split('/')));
+        write!(out, "{}", path.display())?;
         match &self.place {
             Place { page: Some(page), .. } => write!(out, ", page {page}"),
             Place { sheet: Some(sheet), line, .. } => write!(out, ", sheet {sheet}, row {line}"),

@@ -95,7 +95,9 @@ impl Program {
     }
 
     pub(crate) fn start(&self) -> Result<(Child, ChildStdin, ChildStdout)> {
-        let mut command = Command::new(&self.command);
+        // Windows itself tries only `.exe`, and `npx`, which starts most MCP servers, is `npx.cmd`.
+        let resolved = cfg!(windows).then(|| which::which_global(&self.command).ok()).flatten();
+        let mut command = Command::new(resolved.as_ref().unwrap_or(&self.command));
         command.args(&self.args).envs(&self.env).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.cwd.iter().for_each(|folder| _ = command.current_dir(folder));
         let mut command = CommandWrap::from(command);

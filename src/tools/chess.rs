@@ -18,11 +18,9 @@ const MOVES_SHOWN: usize = 8;
 
 /// Stockfish on the `PATH`, or where Debian puts it.
 pub fn find_stockfish() -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(["/usr/games".into()]);
-    folders
-        .map(|folder| folder.join("stockfish").with_extension(std::env::consts::EXE_EXTENSION))
-        .find(|path| path.is_file())
+    // A relative part of the `PATH` would run a program from whatever folder the user is in.
+    let found = ["stockfish", "/usr/games/stockfish"].into_iter().flat_map(which::which_all_global).flatten();
+    found.into_iter().find(|path| path.is_absolute())
 }
 
 pub fn analyze_chess_position(engine: Program) -> Tool {

@@ -69,6 +69,16 @@ fn a_configured_program_is_refused_without_a_terminal_unless_allowed() {
     assert!(!home.write("config.toml", tool).ok("tools", &[]).contains("mark"));
 }
 
+#[cfg(windows)]
+#[test]
+fn a_batch_file_on_the_path_is_found_by_its_bare_name() {
+    let home = Home::new();
+    home.write("bin/mark.cmd", "@echo marked").write("c.toml", "[tools.mark]\ncommand = 'mark'");
+    let mut call = home.command("--config c.toml tools call mark", &[]);
+    let output = call.env("PATH", home.path("bin")).env("PATHEXT", ".EXE;.CMD").output().unwrap();
+    assert_eq!(output.stdout, b"marked\n", "{output:?}");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_broken_mcp_server_leaves_the_other_tools_working() {
@@ -169,8 +179,6 @@ fn a_model_on_disk_stands_in_for_the_default_and_says_what_language_it_lacks() {
     let output = home.feed("ask", &["Какой рост у Анны Ланг?"], "");
     let [answer, notes] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(notes.contains("using smollm2, which is on disk"), "{notes}");
-    assert!(
-        ["--model qwen3-4b", "164 см", "Источник: kb/card.md"].iter().all(|part| answer.contains(part)),
-        "{answer}"
-    );
+    let source = format!("Источник: kb{}card.md", std::path::MAIN_SEPARATOR);
+    assert!(["--model qwen3-4b", "164 см", &source].iter().all(|part| answer.contains(part)), "{answer}");
 }

@@ -39,6 +39,16 @@ fn a_decoy_is_never_shown() {
 }
 
 #[test]
+fn a_typo_finds_running_text_and_a_near_name_finds_no_card() {
+    let text = "The mill was rebuilt by the carpenter Thornton in 1911. It had stood idle since the flood. ".to_owned()
+        + &"Nothing else of note came to pass in that valley. ".repeat(40);
+    let folder = Folder::new([("history.txt", text.as_str()), ("card.md", "# Eva Carlson\n\nPhone: 555 0142")]);
+    let (answer, _) = run(&folder, "What did Thorton rebuild?", &["Thornton rebuilt the mill."]);
+    assert_eq!(cited(&answer), [("history.txt", 1)]);
+    assert!(!run(&folder, "What is Carson's phone number?", &["It is 555 0142."]).0.found);
+}
+
+#[test]
 fn an_archive_of_recipes_has_no_passport_number() {
     let folder = Folder::new([("cake.md", "Take 4 eggs and any number of apples.")]);
     let (answer, _) = run(&folder, "What is my passport number?", &["It is 4 509 123."]);
