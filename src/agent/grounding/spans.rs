@@ -157,7 +157,7 @@ impl Spans {
     pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
         let strength = outputs.iter().filter_map(|output| output.strength).reduce(f32::max);
         let is_on_subject = evidence.asked_measure().is_some_and(|measure| evidence.names(measure));
-        let is_loose = !is_on_subject && outputs.iter().all(|output| output.is_loose);
+        let is_loose = outputs.iter().all(|output| output.is_loose);
         let lead_needed = match strength {
             None if is_loose => LEAD_IF_LOOSE,
             None if !is_on_subject => LEAD_ON_CARD,

@@ -58,11 +58,16 @@ const FIELDS: &str = "\
     insurance insurer insure insured: policy cover
     brand make manufacturer maker model: made
     labour labor: work hours
-    trip journey voyage: travel ferry flight train";
+    trip journey voyage: travel ferry flight train
+    height tall: high cm_ ft_
+    weight weigh heavy: kg_ lb
+    salary wage: pay earn income";
 /// These say what form an answer takes, or which of several is meant, and a card need not have them.
 const GENERAL: &str = "name date day month year time period number amount price cost total sum fee charge value size length \
     city town country place kind type sort reason start end new old first last next current latest main full exact whole \
     daily weekly monthly annual yearly favourite favorite";
+/// Like those, these cannot show that a card is about the right thing.
+const MEASURES: &str = "height tall weight weigh heavy width wide depth deep";
 /// In "the rent of the flat", the flat is what the card has to be about.
 const BEFORE_SUBJECT: &str = "of for on";
 /// These, and most words that end in "est", ask about a whole column.
@@ -114,7 +119,10 @@ pub(super) fn fit(question: &str, card: &str) -> Fit {
             fit = Fit::Loose;
         }
     }
-    fit
+    let is_particular =
+        |word: &&String| !prose::is_little(word) && [GENERAL, MEASURES].iter().all(|list| !prose::is_among(list, word));
+    let mut particular = asked.iter().filter(is_particular).peekable();
+    if fit == Fit::Loose && particular.peek().is_some() && particular.all(lacks) { Fit::None } else { fit }
 }
 
 /// One row cannot show which is the highest, and a small model says that it is.
@@ -134,7 +142,7 @@ mod tests {
 
     #[test]
     fn a_missing_relative_or_subject_rules_a_card_out_and_another_word_leaves_doubt() {
-        let card = "Ada Lang\nSpouse: Tom Lang\nMobile: 555 0100\nDaughter of Eva Roth\nRent of her garage: 70 euros";
+        let card = "Ada Lang\nSpouse: Tom Lang\nMobile: 555 0100\nDaughter of Eva Roth\nRent of her garage: 70 euros\nWeight: 58 kg";
         for (question, expected) in [
             ("Who is Ada Lang's husband?", Fit::Close),
             ("Who was Ada's mother?", Fit::Close),
@@ -148,6 +156,8 @@ mod tests {
             ("Why was the rent raised?", Fit::Loose),
             ("Who are Ada Lang's sisters?", Fit::None),
             ("What is the rent of the boat?", Fit::None),
+            ("How much does Ada's piano weigh?", Fit::Loose),
+            ("How much does the sofa weigh?", Fit::None),
         ] {
             assert_eq!(fit(question, card), expected, "{question}");
         }
