@@ -200,6 +200,9 @@ pub struct ModelArgs {
     /// 0 always takes the likeliest token
     #[arg(long, default_value_t = 0.0, allow_negative_numbers = true)]
     pub temperature: f64,
+    /// With a temperature, draw only from the likeliest tokens that together have this probability
+    #[arg(long, value_name = "P")]
+    pub top_p: Option<f64>,
 }
 
 impl ModelArgs {

@@ -87,6 +87,7 @@ impl Setup {
             max_result_tokens: app.config.max_result_tokens.unwrap_or(defaults.max_result_tokens),
             sampling: Sampling {
                 temperature: args.model.temperature,
+                top_p: args.model.top_p,
                 seed: args.model.seed.unwrap_or_else(rand::random),
                 ..Sampling::default()
             },

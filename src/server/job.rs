@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
         }
         let sampling = &mut options.sampling;
         sampling.temperature = body.take("temperature")?.unwrap_or(sampling.temperature);
-        (sampling.top_p, sampling.top_k) = (body.take("top_p")?, body.take("top_k")?);
+        (sampling.top_p, sampling.top_k) = (body.take("top_p")?.or(sampling.top_p), body.take("top_k")?);
         sampling.seed = body.take::<i64>("seed")?.map_or(sampling.seed, i64::cast_unsigned);
         let Some(mut own) = body.object("ruki")? else { return Ok(()) };
         options.grounding = own.take("grounding")?.unwrap_or(options.grounding);

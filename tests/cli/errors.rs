@@ -56,6 +56,7 @@ fn a_bad_request_is_named() {
     );
     home.fails("ask --model model.gguf --tool-choice weather Hello", &[], "no tool \"weather\"");
     home.fails("ask --model model.gguf --temperature -1 Hello", &[], "temperature");
+    home.fails("ask --model model.gguf --top-p 2 Hello", &[], "top_p must be from 0 to 1");
     home.fails("ask --model model.gguf --cpu amx Hello", &[], "no AMX kernels");
     for device in [Device::Cuda, Device::Metal].into_iter().filter(|device| !Device::BUILT.contains(device)) {
         let name = format!("{device:?}").to_lowercase();

@@ -237,6 +237,24 @@ fn a_yes_or_a_no_stays_only_where_a_sentence_bears_it_out() {
 }
 
 #[test]
+fn a_long_sentence_in_place_of_a_yes_is_cut_to_its_point_and_keeps_a_denial() {
+    let aside = "After a long and wet autumn that kept all of us indoors for the better part of six weeks";
+    let answer = |rest: &str, question| {
+        run(
+            &Folder::new([("letter.txt", format!("All is well here. {aside}, {rest}"))]),
+            question,
+            &["Yes, that is so."],
+        )
+        .0
+        .text
+    };
+    let sold = "Ada sold the old Volvo to a dentist.";
+    assert_eq!(answer(sold, "Was the old Volvo sold by Ada to a dealer?"), sold);
+    let unsold = format!("Ada sold the old Volvo, or so she told us {aside}, which was not true.");
+    assert!(answer(&unsold, "Was the old Volvo sold by Ada?").ends_with("not true."));
+}
+
+#[test]
 fn a_person_of_the_archive_is_not_described_from_memory() {
     let folder = Folder::new([("staff.csv", "Name,Department\nMei Tanaka,Legal\nPiotr Zajac,Accounts\n")]);
     let from_memory = |request| run(&folder, request, &[" not found"]).0.from_memory;

@@ -2,15 +2,21 @@
 //! excerpts bears it out, and otherwise gives way to what they do say.
 
 use super::claims::{Claim, claims};
+use super::clauses::{self, as_sentence};
 use super::evidence::{Evidence, Statement};
-use super::extraction::as_sentence;
+use super::extraction::usual_words;
 use crate::prose;
 
 /// `t` is what is left of "n't".
 const DENIALS: &str = "no not t cannot never none nor without unless except if не нет ни без кроме если";
+/// A clause that begins so says something else without the rest of its sentence.
+const LEANING: &str =
+    "although though while whereas because when where which who is are was were has have had хотя когда пока";
 /// In choosing a sentence, a name of two words counts for less than one word that says what is asked of it.
 const NAME: usize = 2;
 const PLAIN_WORD: usize = 5;
+/// A sentence with so many words of the question is about it, even if it has another word for the rest.
+const WORDS_TO_THE_POINT: usize = 3;
 
 pub(super) enum Affirmation {
     Stands,
@@ -48,18 +54,33 @@ fn has_rival(statement: &Statement, question: &Statement) -> bool {
     units.any(|unit| question.figures.iter().any(|asked| asked.unit() == Some(unit)))
 }
 
-/// The statement that has most to do with the question and with the reply's `added` words.
-fn nearest<'a>(evidence: &'a Evidence, added: &[String]) -> Option<&'a Statement> {
+/// The words of the question and those that the reply has `added`, each with what it counts for.
+fn weighed_words(evidence: &Evidence, added: &[String]) -> Vec<(String, usize)> {
     let (question, statements) = (&evidence.question, evidence.current());
     let weight = |at: usize| if question.text[at..].starts_with(char::is_uppercase) { NAME } else { PLAIN_WORD };
     let asked = prose::telling_words(&question.text).map(|(place, word)| (word, weight(place.start)));
     let mut words = Vec::from_iter(asked.chain(added.iter().map(|word| (word.clone(), NAME))));
     // Every sentence has the words of its title.
     words.retain(|(word, _)| !statements.iter().all(|statement| statement.has_word(word)));
-    statements.iter().rev().max_by_key(|statement| {
-        let held = words.iter().filter(|(word, _)| statement.has_word(word)).map(|(_, weight)| weight);
-        held.sum::<usize>() + PLAIN_WORD * usize::from(has_rival(statement, question))
-    })
+    words
+}
+
+/// How much `statement` has to do with the question.
+fn bearing(statement: &Statement, question: &Statement, words: &[(String, usize)]) -> usize {
+    let held = words.iter().filter(|(word, _)| statement.has_word(word)).map(|(_, weight)| weight);
+    held.sum::<usize>() + PLAIN_WORD * usize::from(has_rival(statement, question))
+}
+
+/// A long sentence is cut to the clauses that bear on the question, unless that would lose much, or any denial.
+fn quote(evidence: &Evidence, statement: &Statement, words: &[(String, usize)]) -> String {
+    let text = statement.text.replace('\n', " ");
+    let weigh = |part: &str| bearing(&Statement::new(part, "", None), &evidence.question, words);
+    let runs = clauses::runs(&text, usual_words(evidence)).into_iter();
+    let leans = |part: &str| prose::words(part).next().is_some_and(|(_, first)| prose::is_among(LEANING, &first));
+    let runs =
+        runs.filter(|run| !leans(&text[run.clone()]) && !denies(&text[..run.start]) && !denies(&text[run.end..]));
+    let best = runs.map(|run| (weigh(&text[run.clone()]), run.len(), &text[run])).max();
+    as_sentence(best.filter(|(weight, ..)| 3 * weight > 2 * weigh(&text)).map_or(&text, |(.., part)| part))
 }
 
 /// What becomes of the first `sentence` of a reply to a question of yes or no.
@@ -73,9 +94,14 @@ pub(super) fn check(evidence: &Evidence, sentence: &str) -> Affirmation {
         return Affirmation::Stands;
     }
     let added = Vec::from_iter(evidence.new_words(sentence));
+    let words = weighed_words(evidence, &added);
     let is_to_the_point = |nearest: &&Statement| {
-        has_rival(nearest, question) || added.iter().any(|word| nearest.has_word(word)) || !lacks_subject(evidence)
+        has_rival(nearest, question)
+            || added.iter().any(|word| nearest.has_word(word))
+            || words.iter().filter(|(word, _)| nearest.has_word(word)).count() >= WORDS_TO_THE_POINT
+            || !lacks_subject(evidence)
     };
-    let quoted = nearest(evidence, &added).filter(is_to_the_point);
-    quoted.map_or(Affirmation::Baseless, |quoted| Affirmation::GivesWayTo(as_sentence(&quoted.text.replace('\n', " "))))
+    let nearest = evidence.current().iter().rev().max_by_key(|statement| bearing(statement, question, &words));
+    let quoted = nearest.filter(is_to_the_point).map(|nearest| quote(evidence, nearest, &words));
+    quoted.map_or(Affirmation::Baseless, Affirmation::GivesWayTo)
 }

@@ -23,7 +23,7 @@ pub(super) struct Statement {
 }
 
 impl Statement {
-    fn new(text: &str, title: &str, source: Option<Source>) -> Self {
+    pub fn new(text: &str, title: &str, source: Option<Source>) -> Self {
         let whole = format!("{text}\n{title}");
         let mut figures = claims::figures(&whole);
         figures.extend(claims::spelled(text).map(|value| Claim { place: 0..0, value, label: String::new() }));

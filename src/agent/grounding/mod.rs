@@ -4,6 +4,7 @@
 mod affirming;
 mod citing;
 mod claims;
+mod clauses;
 mod completing;
 mod evidence;
 mod extraction;
