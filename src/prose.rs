@@ -37,7 +37,7 @@ const IRREGULAR_FORMS: &str = "arise arose arisen, become became, begin began be
     see seen, seek sought, sell sold, send sent, shoot shot, show shown, sing sang sung, sink sank sunk, sleep slept, \
     speak spoke spoken, spend spent, stand stood, steal stole stolen, strike struck, swim swam, take took taken, \
     teach taught, think thought, throw threw thrown, understand understood, wear wore worn, win won, write wrote written, \
-    child children, man men, woman women, wife wives, wide width widths, deep depth depths, weigh weight weights, \
+    child children, man men, woman women, wife wives, height tall, wide width widths, deep depth depths, weigh weight weights, \
     3 third, 5 fifth, 8 eighth, 9 ninth, 12 twelfth, 20 twentieth";
 /// What may be written onto a number and leave it the same number. "12B" is another flat than "12".
 const AFTER_NUMBER: &str = "st nd rd th s mm cm km kg mg ml г гг см км кг";

@@ -25,6 +25,8 @@ const MAX_GUESSES: usize = 6;
 const NEAR: f32 = 0.7;
 /// What a word counts for in a sentence, if it is only in the headings above.
 const IN_TITLE: f32 = 0.5;
+/// A card is about what its title says, so that counts for more than a sentence with the same words.
+const CARD_TITLE: f32 = 1.3;
 /// What two words add by standing side by side as they do in the query.
 const PAIR: f32 = 0.5;
 /// With this much of the query in one passage, search by meaning is not worth loading its model.
@@ -198,6 +200,7 @@ impl Snapshot {
     fn judge(&self, ranking: &Ranking, passage: Passage, bm25: f32) -> Result<Ranked> {
         let mut all = title_terms(passage.path.as_ref(), &passage.place);
         let (in_title, mut sentences, mut before) = (ranking.held(&all), Vec::new(), Vec::new());
+        let title_share = ranking.sentence_share(&in_title, &all, &in_title);
         for place in prose::sentences(&passage.text) {
             let own = terms(&passage.text[place.clone()]);
             let held = ranking.held(&own);
@@ -215,7 +218,8 @@ impl Snapshot {
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
         let missing_names =
             ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0).count();
-        let score = bm25 + coverage + sentences.iter().map(|sentence| sentence.share).fold(0.0, f32::max);
+        let least_share = if card.is_some() { CARD_TITLE * title_share } else { 0.0 };
+        let score = bm25 + coverage + sentences.iter().map(|sentence| sentence.share).fold(least_share, f32::max);
         Ok(Ranked { passage, score, holds, coverage, missing_names, similarity: 0.0, card, sentences })
     }
 

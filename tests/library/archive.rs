@@ -85,6 +85,16 @@ fn an_exact_number_or_name_comes_first() {
 }
 
 #[test]
+fn a_persons_card_comes_before_the_papers_that_name_her() {
+    let card = "# Ines Valk\nBorn: 9 February 1951, Tartu\nHeight: 169 cm\nOccupation: cartographer";
+    let bill = |at: usize| (format!("{at}.txt"), "To: Ines Valk\nWork: slates\nTotal: 90 euros");
+    let folder = Folder::new((0..5).map(bill).chain([("card.md".into(), card)]));
+    for query in ["How tall is Ines Valk?", "What is Ines Valk's job?"] {
+        assert_eq!(folder.best(query).path, "card.md", "{query}");
+    }
+}
+
+#[test]
 fn text_is_found_in_any_encoding_and_script() {
     let (russian, chinese) =
         ("Николай Гумилёв родился в Кронштадте, в семье корабельного врача.\r\n", "合同到期日是三月五日");
