@@ -94,6 +94,11 @@ pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
     differ_in_ending(a, b) || differ_in_ending(plain_form(a), plain_form(b))
 }
 
+/// Whether [`is_typo`] can hold for `word` at all.
+pub(crate) fn can_be_respelled(word: &str) -> bool {
+    word.chars().count() >= SHORTEST_MISTYPED && word.chars().all(char::is_alphabetic)
+}
+
 /// Whether a letter that is left out, added or misplaced makes `typed` of `meant`. One that is exchanged
 /// too often makes another word, as in "Marta" and "Maria".
 pub(crate) fn is_typo(typed: &str, meant: &str) -> bool {
@@ -104,9 +109,9 @@ pub(crate) fn is_typo(typed: &str, meant: &str) -> bool {
         from.split_first().is_some_and(|(first, rest)| to.split_last() == Some((first, rest)))
     };
     let (own, other) = (&a[start..a.len() - end], &b[start..b.len() - end]);
-    a.len().min(b.len()) >= SHORTEST_MISTYPED
+    can_be_respelled(typed)
+        && can_be_respelled(meant)
         && start > 0
-        && a.iter().chain(&b).all(|sign| sign.is_alphabetic())
         && (own.len() + other.len() == 1 || is_moved(own, other) || is_moved(other, own))
 }
 

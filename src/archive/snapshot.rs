@@ -103,7 +103,8 @@ impl Snapshot {
 
     /// The commonest term that `unknown` may be a misspelling of.
     pub(super) fn respelled(&self, unknown: &str) -> Result<Option<String>> {
-        let (Some(first), mut best) = (unknown.chars().next(), None) else { return Ok(None) };
+        let Some(first) = unknown.chars().next().filter(|_| prose::can_be_respelled(unknown)) else { return Ok(None) };
+        let mut best = None;
         for segment in self.searcher.segment_readers() {
             let index = segment.inverted_index(TERMS)?;
             let range = index.terms().range().ge(first.to_string()).lt(format!("{first}{}", char::MAX));

@@ -24,7 +24,10 @@ pub(super) fn runs(text: &str, most_words: usize) -> Vec<Range<usize>> {
     let breaks = breaks(text);
     let starts = breaks.iter().filter(|(at, _)| !text[*at..].starts_with(' ')).map(|(_, after)| *after);
     let ends = || breaks.iter().map(|(at, _)| *at).chain([text.len()]);
-    let fits = |run: &str| count_words(run) <= most_words && run.matches('(').count() == run.matches(')').count();
+    // A list has hundreds of breaks, so no run is read past the limit.
+    let fits = |run: &str| {
+        run.split_whitespace().nth(most_words).is_none() && run.matches('(').count() == run.matches(')').count()
+    };
     let all = starts.chain([0]).flat_map(|start| ends().map(move |end| start..end));
     all.filter(|run| !run.is_empty() && fits(&text[run.clone()])).collect()
 }
