@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::numbers;
@@ -12,6 +14,8 @@ use crate::numbers;
 const WRAPPED_FROM_CHARACTERS: usize = 55;
 /// Among shorter words, most have a neighbour that is one letter away.
 const SHORTEST_MISTYPED: usize = 6;
+const STRESS: char = '\u{301}';
+pub(crate) const SOFT_HYPHEN: char = '\u{ad}';
 const ABBREVIATIONS: [&str; 25] = [
     "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Col", "Rev", "No", "vs", "ca", "approx", "Rep",
     "Sen", "al", "ул", "им", "св", "тов", "проф", "гр",
@@ -25,7 +29,7 @@ const LITTLE_WORDS: &str = "a an the and or but if then than as so no not yes of
     и а но или да нет не ни ли же бы если то как что чтобы в во на с со к у о об от до из за по для при про без под над \
     это этот эта эти этого этой этом тот там так есть был была было были быть будет я мне меня мой моя мое мои моего моей \
     мы нас наш ты вы вас он его ему она ее ей они их им кто кого кому кем чем чего где когда почему сколько \
-    какой какая какое какие каких каком какого какую каким каков какова каково пожалуйста скажи";
+    такой такая такое такие какой какая какое какие каких каком какого какую каким каков какова каково пожалуйста скажи";
 
 /// English words with the forms that no stemmer finds, less those that are also other words, such as "left" and "rose".
 const IRREGULAR_FORMS: &str = "arise arose arisen, become became, begin began begun, break broke broken, bring brought, \
@@ -76,12 +80,38 @@ pub(crate) fn leads_noun(word: &str) -> bool {
     is_among("the a an my our his her their s which what", word)
 }
 
-/// Each run of letters and digits: its bytes, and itself in lower case.
+/// A letter, a digit, or a mark that goes with one.
+pub(crate) fn is_in_word(sign: char) -> bool {
+    sign.is_alphanumeric() || !sign.is_ascii() && (is_combining_mark(sign) || sign == SOFT_HYPHEN)
+}
+
+/// The words, as they are written.
+pub(crate) fn runs(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|sign| !is_in_word(sign)).filter(|run| run.contains(char::is_alphanumeric))
+}
+
+/// In lower case, and as it would be typed: with no mark of stress, and with е for ё.
+pub(crate) fn as_typed(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    word.to_lowercase().nfc().filter(|sign| ![STRESS, SOFT_HYPHEN].contains(sign)).collect::<String>().replace('ё', "е")
+}
+
+/// Each word: its bytes, and itself [as typed](as_typed).
 pub(crate) fn words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
-    text.split(|sign: char| !sign.is_alphanumeric()).filter(|word| !word.is_empty()).map(|word| {
+    runs(text).map(|word| {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
-        (start..start + word.len(), word.to_lowercase().replace('ё', "е"))
+        (start..start + word.len(), as_typed(word))
     })
+}
+
+/// The bytes of each run of words with capitals in one sentence, such as "M. Theo Lang-Roth".
+pub(crate) fn names(sentence: &str) -> Vec<Range<usize>> {
+    let capitals = telling_words(sentence).map(|(place, _)| place);
+    let capitals = Vec::from_iter(capitals.filter(|place| sentence[place.clone()].starts_with(char::is_uppercase)));
+    let names = capitals.chunk_by(|a, b| [" ", "-", "–", ". "].contains(&&sentence[a.end..b.start]));
+    names.map(|name| name[0].start..name[name.len() - 1].end).collect()
 }
 
 /// Those of [`words`] that say something of a subject.
@@ -203,6 +233,13 @@ mod tests {
         for (a, b) in [("car", "carpet"), ("els", "elster"), ("height", "weight"), ("2024", "2025"), ("12b", "12")] {
             assert!(!is_same_word(a, b) && !is_same_word(b, a), "{a} {b}");
         }
+    }
+
+    #[test]
+    fn a_mark_splits_no_word() {
+        let found =
+            words("Гумиле\u{308}в, Никола\u{301}и\u{306}; cafe\u{301} in\u{ad}voice \u{fe0f}").map(|(_, word)| word);
+        assert_eq!(Vec::from_iter(found), ["гумилев", "николай", "café", "invoice"]);
     }
 
     #[test]

@@ -139,6 +139,10 @@ impl<'a> Turn<'a> {
             return;
         }
         let found: Vec<_> = self.outputs().filter(|output| output.is_found()).cloned().collect();
+        let are_cards = found.iter().all(|output| output.kind == Kind::Excerpts && output.strength.is_none());
+        if are_cards && self.may_alter() && Grounding::new(&self.agent.messages).lacks_asked_measure() {
+            return self.settle(self.labels().not_found);
+        }
         let mut text = self.labels().other_model.to_owned();
         if !found.is_empty() {
             text = found.iter().fold(text + " " + self.labels().hits, |text, output| text + "\n\n" + &output.text);

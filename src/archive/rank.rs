@@ -216,10 +216,13 @@ impl Snapshot {
         let holds =
             Vec::from_iter(ranking.words.iter().map(|word| word.presence(&all, !(is_record && word.word.is_name))));
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
-        let missing_names =
-            ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0).count();
+        let missing = ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0);
+        let missing = Vec::from_iter(missing.map(|(word, _)| word.weight));
         let least_share = if card.is_some() { CARD_TITLE * title_share } else { 0.0 };
         let score = bm25 + coverage + sentences.iter().map(|sentence| sentence.share).fold(least_share, f32::max);
+        // A card that lacks a name is about someone else. A longer text may have it in another paragraph.
+        let foreign: f32 = missing.iter().filter(|_| card.is_some()).sum();
+        let (score, missing_names) = (score * (1.0 - foreign), missing.len());
         Ok(Ranked { passage, score, holds, coverage, missing_names, similarity: 0.0, card, sentences })
     }
 

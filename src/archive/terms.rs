@@ -6,11 +6,10 @@ use std::path::Path;
 
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, StopWordFilter, TextAnalyzer};
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 use whatlang::Lang;
 
 use crate::message::Place;
-use crate::prose;
+use crate::prose::{self, runs};
 
 /// Longer runs of letters are not words.
 const MAX_WORD_BYTES: usize = 120;
@@ -91,7 +90,7 @@ pub(super) fn fold(word: &str) -> String {
     for letter in word.nfkd().flat_map(char::to_lowercase) {
         match letter {
             '\u{306}' if folded.ends_with('и') => folded.replace_range(folded.len() - 'и'.len_utf8().., "й"),
-            '\u{300}'..='\u{36f}' | '\u{ad}' => {}
+            '\u{300}'..='\u{36f}' | prose::SOFT_HYPHEN => {}
             'ѣ' => folded.push('е'),
             'ѳ' => folded.push('ф'),
             'і' | 'ѵ' => folded.push('и'),
@@ -105,13 +104,6 @@ pub(super) fn fold(word: &str) -> String {
 /// Chinese and Japanese, which have no spaces.
 fn is_unspaced(letter: char) -> bool {
     matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3134f}')
-}
-
-/// The runs of letters and digits, as they are written.
-fn runs(text: &str) -> impl Iterator<Item = &str> {
-    let is_inside_word =
-        |sign: char| sign.is_alphanumeric() || !sign.is_ascii() && (is_combining_mark(sign) || sign == '\u{ad}');
-    text.split(move |sign| !is_inside_word(sign)).filter(|run| !run.is_empty())
 }
 
 /// Unspaced text gives each character and each pair.
@@ -181,7 +173,7 @@ pub(super) fn query_words(query: &str, languages: &[Language]) -> Vec<Word> {
     let mut is_telling = |run: &str| {
         let is_acronym =
             run.len() > 1 && run.bytes().all(|byte| byte.is_ascii_uppercase()) && query.contains(char::is_lowercase);
-        let word = run.to_lowercase().replace('ё', "е");
+        let word = prose::as_typed(run);
         is_acronym || !prose::is_little(&word) && own_stop_words.iter_mut().all(|filter| apply(filter, &word).is_some())
     };
     let mut telling: Vec<_> = runs(query).enumerate().filter(|(_, run)| is_telling(run)).collect();

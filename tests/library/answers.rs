@@ -193,6 +193,24 @@ fn two_sources_that_disagree_are_both_shown() {
 }
 
 #[test]
+fn a_paper_that_only_names_the_person_does_not_disagree() {
+    let folder = Folder::new([
+        ("card.md", "# Oskar Brandt\n\nWife: Helga Sommer"),
+        ("berth.txt", "Kiel Sailing Club and Oskar Brandt"),
+    ]);
+    let said = "Oskar Brandt is married to Helga Sommer.";
+    let (answer, events) = run(&folder, "Who is Oskar Brandt married to?", &[said]);
+    assert!(answer.text == said && reading(&events).contains("Sailing"), "{answer:?}");
+}
+
+#[test]
+fn an_invoice_does_not_answer_for_another_number() {
+    let folder = Folder::new([("bill.txt", "Invoice KO-5520\nTotal: 605.00 EUR")]);
+    let is_found = |number| run(&folder, &format!("What is the total of invoice {number}?"), &["605.00 EUR."]).0.found;
+    assert_eq!(["KO-5520", "KO-5521"].map(is_found), [true, false]);
+}
+
+#[test]
 fn a_bare_amount_is_a_cost_and_gets_no_currency_that_its_source_lacks() {
     let answer = |file, text: &str, words: &str, said: &str| {
         let reply = format!(" {words}\nSentence: The timing belt cost {said}.");

@@ -188,21 +188,13 @@ fn quotations(text: &str) -> Vec<Claim> {
     marks.as_chunks().0.iter().filter_map(quotation).collect()
 }
 
-/// Runs of words with capitals. One alone at the start of a sentence is no sign of a name.
-fn names(text: &str) -> Vec<Claim> {
-    let words: Vec<_> = prose::words(text).collect();
-    let is_capital = |(place, word): &(Range<usize>, String)| {
-        text[place.clone()].starts_with(char::is_uppercase) && !prose::is_little(word)
-    };
-    let runs = words.chunk_by(|a, b| is_capital(a) && is_capital(b) && &text[a.0.end..b.0.start] == " ");
-    let names = runs.filter(|run| is_capital(&run[0]) && (run.len() > 1 || run[0].0 != words[0].0));
-    let name = |run: &[(Range<usize>, String)]| {
-        Claim::new(
-            run[0].0.start..run[run.len() - 1].0.end,
-            Value::Name(run.iter().map(|(_, word)| word.clone()).collect()),
-        )
-    };
-    names.map(name).collect()
+/// One word alone at the start of a sentence is no sign of a name.
+fn names(text: &str) -> impl Iterator<Item = Claim> {
+    let first = prose::words(text).next().map(|(place, _)| place);
+    prose::names(text).into_iter().filter(move |name| Some(name) != first.as_ref()).map(|name| {
+        let words = prose::words(&text[name.clone()]).map(|(_, word)| word).collect();
+        Claim::new(name, Value::Name(words))
+    })
 }
 
 /// The claims of one sentence of an answer, in order. A list's marker is none.

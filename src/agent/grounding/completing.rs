@@ -53,14 +53,9 @@ fn rest_of_list(copied: &str, after: &str) -> Option<usize> {
 
 /// Gives `span` the rest of each name that it splits.
 fn with_whole_names(text: &str, span: Range<usize>) -> Range<usize> {
-    let words = Vec::from_iter(prose::words(text));
     // The first word has its capital in any case.
-    let is_name = |(place, word): &(Range<usize>, String)| {
-        place.start > 0 && text[place.clone()].starts_with(char::is_uppercase) && !prose::is_little(word)
-    };
-    let names =
-        words.chunk_by(|a, b| is_name(a) && is_name(b) && [" ", "-", ". "].contains(&&text[a.0.end..b.0.start]));
-    let names = names.map(|name| name[0].0.start..name[name.len() - 1].0.end);
+    let rest = prose::words(text).next().map_or(0, |(first, _)| first.end);
+    let names = prose::names(&text[rest..]).into_iter().map(|name| rest + name.start..rest + name.end);
     let split = names.filter(|name| name.start < span.end && span.start < name.end);
     split.fold(span.clone(), |span, name| span.start.min(name.start)..span.end.max(name.end))
 }

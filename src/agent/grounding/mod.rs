@@ -64,6 +64,14 @@ impl Grounding {
         Self { spans: Some(Spans::new(&this.evidence, outputs)), ..this }
     }
 
+    /// Whether a height or a weight is asked for, and the results neither speak of one nor give one.
+    pub fn lacks_asked_measure(&self) -> bool {
+        let mut units = self.evidence.current().iter().flat_map(|statement| &statement.figures).filter_map(Claim::unit);
+        // Bills leave the currency out.
+        let asked = self.evidence.asked_measure().filter(|asked| *asked != units::Measure::Money);
+        asked.is_some_and(|asked| !self.evidence.names(asked) && units.all(|unit| unit.measure != asked))
+    }
+
     fn withdraw(&mut self) -> Verdict {
         self.has_withdrawn = true;
         Verdict::Conclude(String::new())

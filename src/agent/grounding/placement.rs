@@ -28,6 +28,7 @@ pub(super) struct Sentence {
     pub prior: f32,
     /// Its telling words, each with its index among the question's, if it is one of those.
     words: Vec<(Range<usize>, Option<usize>)>,
+    names: Vec<Range<usize>>,
 }
 
 pub(super) struct Placement {
@@ -44,20 +45,20 @@ pub(super) struct Placement {
 pub(super) fn is_inside_word(text: &str, at: usize) -> bool {
     let (Some(before), Some(after)) = (text.get(..at), text.get(at..)) else { return true };
     let is_figure = |sign: char| sign.is_ascii_digit();
-    before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+    before.ends_with(prose::is_in_word) && after.starts_with(prose::is_in_word)
         || before.ends_with(is_figure) && after.strip_prefix(['.', ',']).is_some_and(|rest| rest.starts_with(is_figure))
         || after.starts_with(is_figure) && before.strip_suffix(['.', ',']).is_some_and(|rest| rest.ends_with(is_figure))
 }
 
-/// Whether `text` goes on with the same name or term across this place, as in "M. Theo Kearney" and "SR-99".
-fn is_inside_name(text: &str, at: usize) -> bool {
-    let (before, after) = (text[..at].trim_end_matches([' ', '.', '-', '–']), &text[at..]);
-    let after = after.trim_start_matches([' ', '.', '-', '–']);
-    let gap = &text[before.len()..text.len() - after.len()];
-    let last = prose::words(before).last().filter(|(place, word)| place.end == before.len() && !prose::is_little(word));
-    let are_names = last.is_some_and(|(place, _)| before[place].starts_with(char::is_uppercase))
-        && after.starts_with(char::is_uppercase);
-    !after.is_empty() && !gap.is_empty() && (are_names || gap.contains('.') || !gap.contains(' '))
+impl Sentence {
+    /// Whether it goes on with the same name or term across this place, as in "M. Theo Kearney" and "SR-99".
+    fn is_inside_name(&self, at: usize) -> bool {
+        let (text, joints) = (&self.text, [' ', '.', '-', '–']);
+        let (before, after) = (text[..at].trim_end_matches(joints), text[at..].trim_start_matches(joints));
+        let gap = &text[before.len()..text.len() - after.len()];
+        !after.is_empty() && !gap.is_empty() && (gap.contains('.') || !gap.contains(' '))
+            || self.names.iter().any(|name| name.start < at && at < name.end)
+    }
 }
 
 impl Placement {
@@ -75,6 +76,7 @@ impl Placement {
                     text: text.replace('\n', " "),
                     prior: lag.map_or(0.0, |(_, lag)| LAG * lag),
                     words: prose::telling_words(text).map(|(place, word)| (place, index(&word))).collect(),
+                    names: prose::names(&text.replace('\n', " ")),
                 });
             }
         }
@@ -90,7 +92,8 @@ impl Placement {
         }
     }
 
-    pub fn prior(&self, Sentence { text, prior, words }: &Sentence, span: Range<usize>) -> f32 {
+    pub fn prior(&self, sentence: &Sentence, span: Range<usize>) -> f32 {
+        let Sentence { text, prior, words, .. } = sentence;
         let (before, rest) = words.split_at(words.partition_point(|(place, _)| place.start < span.start));
         let (inside, after) = rest.split_at(rest.partition_point(|(place, _)| place.start < span.end));
         let nearness = |wanted: usize| {
@@ -106,7 +109,7 @@ impl Placement {
             + NEAR_QUESTION * (0..self.asked).map(nearness).sum::<f32>() / self.asked.max(1) as f32
             + NAMES_KIND * f32::from(self.kind.is_some() && touched.any(|(_, index)| *index == self.kind))
             + ONLY_ECHOES * f32::from(!self.offers_choice && inside.iter().all(|(_, index)| index.is_some()))
-            + SPLITS_NAME * f32::from(is_inside_name(text, span.start) || is_inside_name(text, span.end))
+            + SPLITS_NAME * f32::from(sentence.is_inside_name(span.start) || sentence.is_inside_name(span.end))
             + LACKS_FIGURE * f32::from(self.wants_figure && !has_figure())
     }
 }

@@ -1,7 +1,7 @@
 //! Whether a card or a table's row speaks of what an English question asks. Asked for a sister, a small model is
 //! sure of the wife, so this is told from the words.
 
-use crate::prose;
+use crate::{numbers, prose};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fit {
@@ -70,6 +70,7 @@ const GENERAL: &str = "name date day month year time period number amount price 
 const MEASURES: &str = "height tall weight weigh heavy width wide depth deep";
 /// In "the rent of the flat", the flat is what the card has to be about.
 const BEFORE_SUBJECT: &str = "of for on";
+const BEFORE_NUMBER: &str = "no nr number номер";
 /// These, and most words that end in "est", ask about a whole column.
 const OF_ALL_ROWS: &str = "most least maximum minimum average";
 
@@ -79,9 +80,31 @@ fn lines(table: &'static str, word: &str) -> impl Iterator<Item = (&'static str,
     lines.filter(move |(asked, _)| forms.iter().any(|form| prose::is_among(asked, form)))
 }
 
-/// Nothing can be told of a card in other letters, so that fits.
+/// Whether the question says which one it means by a number, as in "invoice 5521", and the card is of another.
+fn has_other_number(asked: &[String], held: &[String], card: &str) -> bool {
+    let is_held = |word: &str| held.iter().any(|own| prose::is_same_word(own, word));
+    let is_held_number = |word: &str| {
+        // A date pads its parts, and an amount groups its digits.
+        let amounts = Vec::from_iter(numbers::find(card).filter_map(|number| number.plain));
+        let mut parts = amounts.iter().flat_map(|amount| amount.split('.')).chain(held.iter().map(String::as_str));
+        is_held(word) || parts.any(|part| part.trim_start_matches('0') == word.trim_start_matches('0'))
+    };
+    let is_other = |[kind, number]: &[String; 2]| {
+        number.contains(|sign: char| sign.is_ascii_digit())
+            && !prose::is_little(kind)
+            && is_held(kind)
+            && !is_held_number(number)
+    };
+    let asked = Vec::from_iter(asked.iter().filter(|word| !prose::is_among(BEFORE_NUMBER, word)).cloned());
+    asked.array_windows().any(is_other)
+}
+
+/// But for its numbers, nothing can be told of a card in other letters, so that fits.
 pub(super) fn fit(question: &str, card: &str) -> Fit {
     let [asked, held] = [question, card].map(|text| Vec::from_iter(prose::words(text).map(|(_, word)| word)));
+    if has_other_number(&asked, &held, card) {
+        return Fit::None;
+    }
     if held.iter().filter(|word| !word.is_ascii()).count() * 3 > held.len() {
         return Fit::Close;
     }
@@ -162,6 +185,18 @@ mod tests {
             assert_eq!(fit(question, card), expected, "{question}");
         }
         assert_eq!(fit("Who is Ada's sister?", "Ада Ланг\nСестра: Ева"), Fit::Close);
+    }
+
+    #[test]
+    fn a_card_with_another_number_is_ruled_out() {
+        let bill = "Invoice KO-5520\nDue 2026-03-05, in March\nTotal 1,284.50";
+        for question in ["Total of KO-5521?", "Total of invoice no. 552?", "Total of invoice B5520?"] {
+            assert_eq!(fit(question, bill), Fit::None, "{question}");
+        }
+        for question in ["Total of invoice 5520?", "What is due March 5?", "Which invoice has the total 1284.50?"] {
+            assert_ne!(fit(question, bill), Fit::None, "{question}");
+        }
+        assert_eq!(fit("Какова сумма счёта № 18?", "Счёт № 17\nСумма: 900"), Fit::None);
     }
 
     #[test]
