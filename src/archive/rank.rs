@@ -26,7 +26,7 @@ const NEAR: f32 = 0.7;
 /// What a word counts for in a sentence, if it is only in the headings above.
 const IN_TITLE: f32 = 0.5;
 /// A card is about what its title says, so that counts for more than a sentence with the same words.
-const CARD_TITLE: f32 = 1.3;
+const CARD_TITLE: f32 = 1.8;
 /// What two words add by standing side by side as they do in the query.
 const PAIR: f32 = 0.5;
 /// With this much of the query in one passage, search by meaning is not worth loading its model.

@@ -195,7 +195,7 @@ fn two_sources_that_disagree_are_both_shown() {
 #[test]
 fn a_paper_that_only_names_the_person_does_not_disagree() {
     let folder = Folder::new([
-        ("card.md", "# Oskar Brandt\n\nWife: Helga Sommer"),
+        ("card.txt", "Oskar Brandt\nWife: Helga Sommer"),
         ("berth.txt", "Kiel Sailing Club and Oskar Brandt"),
     ]);
     let said = "Oskar Brandt is married to Helga Sommer.";
@@ -315,6 +315,28 @@ fn a_card_is_not_made_to_say_what_only_the_question_says() {
         let reply = format!(" {name}\nSentence: Ada's {role} is {name}.");
         assert_eq!(run(&folder, &format!("Who is Ada Lang's {role}?"), &[&reply]).0.text, expected);
     }
+}
+
+#[test]
+fn a_card_lends_nothing_of_its_own_to_a_relative() {
+    let card = "Ada Lang\nHeight: 164 cm\nMobile: 555 0100\nHusband: Tom Lang\nHe lives in Perth.";
+    let read = |question| reading(&run(&Folder::new([("1.txt", card)]), question, &[" not found"]).1);
+    for (question, is_whole) in [
+        ("What is Tom Lang's mobile number?", false),
+        ("What is Ada Lang's mobile number?", true),
+        ("What is the mobile number of Tom's wife?", true),
+    ] {
+        let read = read(question);
+        assert!(read.contains("555 0100") == is_whole && read.contains("lives in Perth"), "{question} {read}");
+    }
+}
+
+#[test]
+fn another_cards_height_makes_no_height_of_a_weight() {
+    let folder =
+        Folder::new([("tom-roth.md", "Tom Roth\nWeight: 79 kg"), ("2.md", "A gate by Tom Roth\nHeight: 164 cm")]);
+    let (answer, events) = run(&folder, "How tall is Tom Roth?", &[" 79 kg\nSentence: Tom Roth is 79 kg."]);
+    assert!(!answer.found && ["79 kg", "164 cm"].iter().all(|part| reading(&events).contains(part)), "{events:?}");
 }
 
 #[test]

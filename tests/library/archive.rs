@@ -87,9 +87,11 @@ fn an_exact_number_or_name_comes_first() {
 #[test]
 fn a_persons_card_comes_before_the_papers_that_name_her() {
     let card = "# Ines Valk\nBorn: 9 February 1951, Tartu\nHeight: 169 cm\nOccupation: cartographer";
+    let letter =
+        "Dear Ines,\n\nThank you for the oil, which came unbroken, and for the map that you drew of the old harbour.";
     let bill = |at: usize| (format!("{at}.txt"), "To: Ines Valk\nWork: slates\nTotal: 90 euros");
-    let folder = Folder::new((0..5).map(bill).chain([("card.md".into(), card)]));
-    for query in ["How tall is Ines Valk?", "What is Ines Valk's job?"] {
+    let folder = Folder::new((0..5).map(bill).chain([("card.md".into(), card), ("letter.txt".into(), letter)]));
+    for query in ["How tall is Ines Valk?", "What is Ines Valk's job?", "Whom does Ines know?"] {
         assert_eq!(folder.best(query).path, "card.md", "{query}");
     }
 }

@@ -105,10 +105,7 @@ impl Grounding {
                 && stated.iter().all(|said| said.value != claim.value)
         };
         let differs = |other: &&Statement| {
-            let file = |statement: &Statement| {
-                statement.source.as_ref().map(|source| (source.folder.clone(), source.path.clone()))
-            };
-            file(other) != file(cited)
+            other.file() != cited.file()
                 && asked.iter().all(|word| other.has_word(word))
                 && !other.holds(key)
                 && claims(&other.text).iter().any(is_rival)

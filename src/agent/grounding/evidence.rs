@@ -35,6 +35,15 @@ impl Statement {
         self.words.iter().any(|own| is_same_word(own, word))
     }
 
+    /// Its folder and path.
+    pub fn file(&self) -> Option<(&str, &str)> {
+        self.source.as_ref().map(|source| (source.folder.as_str(), source.path.as_str()))
+    }
+
+    fn names(&self, measure: Measure) -> bool {
+        self.words.iter().any(|word| Measure::asked_by(word) == Some(measure))
+    }
+
     fn has_unit(&self, unit: Unit) -> bool {
         let signs = self.text.matches(|sign| CURRENCIES.contains(sign));
         let labels = self.figures.iter().map(|figure| &figure.label);
@@ -171,10 +180,13 @@ impl Evidence {
 
     /// Whether the current results speak of a measure, as "Height" does.
     pub fn names(&self, measure: Measure) -> bool {
-        self.current()
-            .iter()
-            .flat_map(|statement| &statement.words)
-            .any(|word| Measure::asked_by(word) == Some(measure))
+        self.current().iter().any(|statement| statement.names(measure))
+    }
+
+    /// Whether a document that holds `figure` speaks of a measure. Another card's "Height" makes no height of a weight.
+    pub fn names_beside(&self, measure: Measure, figure: &Claim) -> bool {
+        let mut holding = self.current().iter().filter(|statement| statement.holds(figure));
+        holding.any(|own| self.current().iter().any(|other| other.file() == own.file() && other.names(measure)))
     }
 
     pub fn holds(&self, claim: &Claim) -> bool {

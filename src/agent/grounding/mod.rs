@@ -200,8 +200,9 @@ impl Grounding {
         }
         let new: Vec<_> = claims(sentence).into_iter().filter(|claim| !question.holds(claim)).collect();
         let figures: Vec<_> = new.iter().filter(|claim| claim.is_figure()).collect();
-        let asked = self.evidence.asked_measure().filter(|asked| !figures.is_empty() && !self.evidence.names(*asked));
-        if asked.is_some_and(|asked| !figures.iter().any(|figure| figure.may_measure(asked))) {
+        let asked = self.evidence.asked_measure().filter(|_| !figures.is_empty());
+        let measures = |figure: &Claim, asked| figure.may_measure(asked) || self.evidence.names_beside(asked, figure);
+        if asked.is_some_and(|asked| !figures.iter().any(|figure| measures(figure, asked))) {
             return false;
         }
         let decisive = if figures.is_empty() { new.iter().collect() } else { figures };

@@ -32,7 +32,8 @@ const KIN: &str = "\
     cousin:
     dog: puppy terrier retriever labrador spaniel poodle shepherd collie dachshund beagle hound
     cat: kitten tabby";
-/// The same for what a card may also say in ways that no list has.
+const OTHER_KIN: &str = "married жена муж супруг супруга сын дочь дети мать отец родители брат сестра";
+/// The same as [`KIN`] for what a card may also say in ways that no list has.
 const FIELDS: &str = "\
     born birth birthday birthplace: lived dob b_ née native
     die died death: lived dead d_ deceased killed executed passed_away
@@ -78,6 +79,10 @@ fn lines(table: &'static str, word: &str) -> impl Iterator<Item = (&'static str,
     let forms = [word, word.strip_suffix('s').unwrap_or(word)];
     let lines = table.lines().filter_map(|line| line.split_once(':'));
     lines.filter(move |(asked, _)| forms.iter().any(|form| prose::is_among(asked, form)))
+}
+
+pub(super) fn is_kin(word: &str) -> bool {
+    lines(KIN, word).next().is_some() || prose::is_among(OTHER_KIN, word)
 }
 
 /// Whether the question says which one it means by a number, as in "invoice 5521", and the card is of another.

@@ -8,6 +8,7 @@ mod fit;
 mod intent;
 mod list;
 mod person;
+mod relative;
 mod search;
 
 use std::sync::Arc;

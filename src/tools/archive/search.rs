@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
 use super::fit::{Fit, fit, fit_row};
-use super::{ArchiveTool, intent, nothing_matches, show};
+use super::{ArchiveTool, intent, nothing_matches, relative, show};
 use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
-use crate::message::{Kind, ToolOutput};
+use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Context;
 use crate::{Result, prose};
 
@@ -108,10 +108,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     let rivals: Vec<_> = relevant.iter().filter(is_rival).take(PASSAGES_SHOWN).take_while(has_room).collect();
     let (excerpts, mut sources) = (excerpt::choose(&rivals), Vec::new());
     for run in excerpts.chunk_by(|a, b| a.rival == b.rival) {
-        let more = match surroundings(archive, rivals[run[0].rival])? {
-            Some(passages) => passages.iter().map(Passage::source).collect(),
-            None => Vec::from_iter(run.iter().map(|excerpt| excerpt.source.clone())),
-        };
+        let own = || Vec::from_iter(run.iter().map(|excerpt| excerpt.source.clone()));
+        let more = surroundings(archive, rivals[run[0].rival], query)?.unwrap_or_else(own);
         sources.extend(more.into_iter().filter(|source| !sources.contains(source)).collect::<Vec<_>>());
     }
     let mut output = show(Kind::Excerpts, sources);
@@ -132,10 +130,11 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     Ok(ToolOutput { total: Some(ranking.total), lags, strength, is_loose, ..output })
 }
 
-/// What is read in place of a passage's sentences: its whole card, or the lines around a line of a form.
-fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked) -> Result<Option<Vec<Passage>>> {
+/// What is read in place of a passage's sentences: its card, or the lines around a line of a form.
+fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked, query: &str) -> Result<Option<Vec<Source>>> {
     if card.is_some() {
-        return archive.passages(&passage.document, 0..usize::MAX).map(Some);
+        let whole = archive.passages(&passage.document, 0..usize::MAX)?;
+        return Ok(Some(relative::concerning(query, whole.iter().map(Passage::source).collect())));
     }
     if passage.place.row.is_some() || passage.text.chars().count() >= SHORT_CHARACTERS {
         return Ok(None);
@@ -145,7 +144,7 @@ fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked) -> Re
     around.retain(|other| {
         other.place.heading == passage.place.heading && other.text.chars().count() < NEIGHBOUR_CHARACTERS
     });
-    Ok(Some(around))
+    Ok(Some(around.iter().map(Passage::source).collect()))
 }
 
 /// A question in Russian may name a person whose card is in English, and the other way round.

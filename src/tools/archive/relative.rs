@@ -1,0 +1,43 @@
+//! A card that names someone as a relative says nothing else of them: its phone and its height are its own person's.
+
+use super::fit::is_kin;
+use crate::message::Source;
+use crate::prose;
+
+/// A sentence that begins so may go on about the relative.
+const POINTERS: &str = "he she his her он она его ее";
+
+fn words(text: &str) -> Vec<String> {
+    prose::words(text).map(|(_, word)| word).collect()
+}
+
+/// "Wife: Eva" or "His mother, Eva, lives in Perth". A letter's "my mother" may be its whole subject.
+fn is_of_kin(sentence: &str) -> bool {
+    words(sentence).iter().find(|word| !prose::is_among("his her его ее", word)).is_some_and(|first| is_kin(first))
+}
+
+/// What `card` says of the person that `question` names: all of it, or its title and the lines on a relative.
+pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
+    let sentences = card.iter().flat_map(|all| prose::sentences(&all.quote).into_iter().map(|range| all.part(range)));
+    let mut sentences = Vec::from_iter(sentences);
+    let heading = card.first().map_or("", |first| &first.place.heading);
+    let (of_kin, own): (Vec<_>, Vec<_>) = sentences.iter().map(|line| &*line.quote).partition(|line| is_of_kin(line));
+    let [of_kin, own] = [of_kin.join(" "), own.join(" ") + " " + heading].map(|text| words(&text));
+    let has = |words: &[String], name: &str| words.iter().any(|word| prose::is_same_word(word, name));
+    let names = Vec::from_iter(prose::names(question).into_iter().flat_map(|name| words(&question[name])));
+    let is_named_only_in = |these, others| names.iter().any(|name| has(these, name) && !has(others, name));
+    // "Eva's husband" may be the card's own person.
+    if !is_named_only_in(&of_kin, &own)
+        || is_named_only_in(&own, &of_kin)
+        || words(question).iter().any(|word| is_kin(word))
+    {
+        return card;
+    }
+    let (mut is_title, mut follows_kin) = (heading.is_empty(), false);
+    sentences.retain(|line| {
+        let goes_on = follows_kin && words(&line.quote).first().is_some_and(|first| prose::is_among(POINTERS, first));
+        follows_kin = goes_on || is_of_kin(&line.quote);
+        std::mem::take(&mut is_title) || follows_kin
+    });
+    sentences
+}
