@@ -80,6 +80,10 @@ pub(crate) fn leads_noun(word: &str) -> bool {
     is_among("the a an my our his her their s which what", word)
 }
 
+pub(crate) fn stands_for_person(word: &str) -> bool {
+    is_among("he she his her him он она его ее", word)
+}
+
 /// A letter, a digit, or a mark that goes with one.
 pub(crate) fn is_in_word(sign: char) -> bool {
     sign.is_alphanumeric() || !sign.is_ascii() && (is_combining_mark(sign) || sign == SOFT_HYPHEN)

@@ -13,8 +13,8 @@ const MAX_STAND_INS: usize = 3;
 const REPORTING: &str = "document text file letter note result summary author describes discusses contains mentions covers \
     explains states says includes including information various several topics also \
     документ документе текст тексте файл письмо письме автор описывает содержит говорится упоминается также";
-/// A sentence that begins so needs the one before it.
-const POINTERS: &str = "it its they their he his she her these those such он она оно они его ее их это";
+/// A sentence that begins so, or with "he" or "she", needs the one before it.
+const POINTERS: &str = "it its they their these those such оно они их это";
 
 impl Grounding {
     /// What becomes of a sentence of a summary, unless it can stay.
@@ -29,8 +29,12 @@ impl Grounding {
             // A summary opens best as its document does.
             if before.trim().is_empty() { 0 } else { 1000 * shared * shared / statement.words.len().max(1) }
         };
-        let stands_alone =
-            |statement: &&Statement| !statement.words.first().is_some_and(|first| prose::is_among(POINTERS, first));
+        let stands_alone = |statement: &&Statement| {
+            !statement
+                .words
+                .first()
+                .is_some_and(|first| prose::is_among(POINTERS, first) || prose::stands_for_person(first))
+        };
         let unsaid = self.evidence.current().iter().rev().filter(|statement| !before.contains(&statement.text));
         self.stand_ins = Some(stand_ins + 1);
         Some(match unsaid.filter(stands_alone).max_by_key(likeness).filter(|_| stand_ins < MAX_STAND_INS) {

@@ -32,7 +32,9 @@ const KIN: &str = "\
     cousin:
     dog: puppy terrier retriever labrador spaniel poodle shepherd collie dachshund beagle hound
     cat: kitten tabby";
-const OTHER_KIN: &str = "married жена муж супруг супруга сын дочь дети мать отец родители брат сестра";
+/// Further words by which a card names someone else.
+const OTHER_KIN: &str = "married manager boss supervisor \
+    жена муж супруг супруга сын дочь дети мать отец родители брат сестра начальник руководитель";
 /// The same as [`KIN`] for what a card may also say in ways that no list has.
 const FIELDS: &str = "\
     born birth birthday birthplace: lived dob b_ née native

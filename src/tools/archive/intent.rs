@@ -72,8 +72,7 @@ const TO_MAKE: [&str; 35] = [
     "переведи",
     "придумай",
 ];
-/// These point back at an earlier turn.
-const PERSONS: &str = "he she his her him он она его ее";
+/// These may point back at an earlier turn.
 const POINTERS: &str = "it they its their them that this and они оно их это а";
 
 impl Ranking {
@@ -145,7 +144,8 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let knows_names = has_name && ranking.best.first().is_some_and(|best| best.missing_names == 0);
     let is_question = is_question || knows_names && after_opening(question, &TO_TELL_OF).is_some();
     let is_bare = !is_strong && !has_name;
-    let points_back = context.is_follow_up && (has(PERSONS, &words) || is_bare && has(POINTERS, &words));
+    let points_back = context.is_follow_up
+        && (words.iter().any(|word| prose::stands_for_person(word)) || is_bare && has(POINTERS, &words));
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
     Ok((is_strong || is_question && !wants_other).then(|| ((!points_back).then_some(query), certainty, false)))
 }

@@ -1,11 +1,8 @@
-//! A card that names someone as a relative says nothing else of them: its phone and its height are its own person's.
+//! A card that names someone as a relative or a superior says nothing else of them: its phone and its height are its own person's.
 
 use super::fit::is_kin;
 use crate::message::Source;
 use crate::prose;
-
-/// A sentence that begins so may go on about the relative.
-const POINTERS: &str = "he she his her он она его ее";
 
 fn words(text: &str) -> Vec<String> {
     prose::words(text).map(|(_, word)| word).collect()
@@ -35,7 +32,7 @@ pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
     }
     let (mut is_title, mut follows_kin) = (heading.is_empty(), false);
     sentences.retain(|line| {
-        let goes_on = follows_kin && words(&line.quote).first().is_some_and(|first| prose::is_among(POINTERS, first));
+        let goes_on = follows_kin && words(&line.quote).first().is_some_and(|first| prose::stands_for_person(first));
         follows_kin = goes_on || is_of_kin(&line.quote);
         std::mem::take(&mut is_title) || follows_kin
     });
