@@ -24,9 +24,7 @@ const MAX_GUESSES: usize = 6;
 /// What a word counts for where only its beginning is there, as in "German" and "Germany".
 const NEAR: f32 = 0.7;
 /// What a word counts for in a sentence, if it is only in the headings above.
-const IN_TITLE: f32 = 0.5;
-/// A card is about what its title says, so that counts for more than a sentence with the same words.
-const CARD_TITLE: f32 = 1.8;
+const IN_TITLE: f32 = 0.85;
 /// What two words add by standing side by side as they do in the query.
 const PAIR: f32 = 0.5;
 /// With this much of the query in one passage, search by meaning is not worth loading its model.
@@ -119,7 +117,8 @@ impl Ranking {
     /// The share of the query that one sentence holds, given what is [held](Self::held) by its `terms` and by its title.
     fn sentence_share(&self, held: &[f32], terms: &[String], in_title: &[f32]) -> f32 {
         let with_title = |(held, in_title): (&f32, &f32)| held.max(IN_TITLE * in_title);
-        let paired = self.pairs.iter().filter_map(|pair| {
+        // The whole section is about its title, so a sentence gains little by repeating that.
+        let paired = self.pairs.iter().filter(|pair| pair.iter().any(|at| in_title[*at] == 0.0)).filter_map(|pair| {
             let [first, second] = pair.map(|at| &self.words[at]);
             let is_pair = |run: &[String]| run[0] == first.word.terms[0] && run[1..].contains(&second.word.terms[0]);
             // One little word may stand between them.
@@ -200,7 +199,7 @@ impl Snapshot {
     fn judge(&self, ranking: &Ranking, passage: Passage, bm25: f32) -> Result<Ranked> {
         let mut all = title_terms(passage.path.as_ref(), &passage.place);
         let (in_title, mut sentences, mut before) = (ranking.held(&all), Vec::new(), Vec::new());
-        let title_share = ranking.sentence_share(&in_title, &all, &in_title);
+        let title_share: f32 = in_title.iter().sum();
         for place in prose::sentences(&passage.text) {
             let own = terms(&passage.text[place.clone()]);
             let held = ranking.held(&own);
@@ -218,8 +217,9 @@ impl Snapshot {
         let coverage = ranking.words.iter().zip(&holds).map(|(word, holds)| word.weight * holds).sum();
         let missing = ranking.words.iter().zip(&holds).filter(|(word, holds)| word.word.is_name && **holds == 0.0);
         let missing = Vec::from_iter(missing.map(|(word, _)| word.weight));
-        let least_share = if card.is_some() { CARD_TITLE * title_share } else { 0.0 };
-        let score = bm25 + coverage + sentences.iter().map(|sentence| sentence.share).fold(least_share, f32::max);
+        let best_share = sentences.iter().map(|sentence| sentence.share).fold(0.0, f32::max);
+        // A card is about what its title says, so that counts once more.
+        let score = bm25 + coverage + best_share + if card.is_some() { title_share } else { 0.0 };
         // A card that lacks a name is about someone else. A longer text may have it in another paragraph.
         let foreign: f32 = missing.iter().filter(|_| card.is_some()).sum();
         let (score, missing_names) = (score * (1.0 - foreign), missing.len());

@@ -97,6 +97,14 @@ fn a_persons_card_comes_before_the_papers_that_name_her() {
 }
 
 #[test]
+fn a_paragraph_gains_little_by_repeating_its_title() {
+    let life =
+        "# Ines Maria Valk\n\nInes Maria Valk drew maps.\n\nShe was born in Tartu, in the cold winter after the war.";
+    let folder = Folder::new([("1.md", life), ("2.md", "Born to run."), ("3.md", "A star is born.")]);
+    assert_eq!(folder.best("Where was Ines Maria Valk born?").place.line, 5);
+}
+
+#[test]
 fn text_is_found_in_any_encoding_and_script() {
     let (russian, chinese) =
         ("Николай Гумилёв родился в Кронштадте, в семье корабельного врача.\r\n", "合同到期日是三月五日");
