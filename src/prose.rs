@@ -16,9 +16,9 @@ const WRAPPED_FROM_CHARACTERS: usize = 55;
 const SHORTEST_MISTYPED: usize = 6;
 const STRESS: char = '\u{301}';
 pub(crate) const SOFT_HYPHEN: char = '\u{ad}';
-const ABBREVIATIONS: [&str; 25] = [
+const ABBREVIATIONS: [&str; 28] = [
     "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "Gen", "Col", "Rev", "No", "vs", "ca", "approx", "Rep",
-    "Sen", "al", "ул", "им", "св", "тов", "проф", "гр",
+    "Sen", "al", "ul", "Apt", "Tel", "ул", "им", "св", "тов", "проф", "гр",
 ];
 
 /// Words that say nothing of a subject.

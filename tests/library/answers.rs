@@ -340,6 +340,21 @@ fn another_cards_height_makes_no_height_of_a_weight() {
 }
 
 #[test]
+fn a_letters_short_lines_keep_no_card_from_being_read() {
+    let letter = "Gdynia\n\nDear Zosia,\n\nAll is well.\n\nYour father";
+    let folder = Folder::new([("letter-marek.txt", letter), ("1.md", "# Marek Sobol\n\nOccupation: crane operator")]);
+    assert!(reading(&run(&folder, "What does Marek do?", &[" not found"]).1).contains("crane operator"));
+}
+
+#[test]
+fn a_name_from_elsewhere_in_a_letter_does_not_answer_who() {
+    let letter = "The gutter fell, and our neighbour Mr Kowal fixed it. I retire in May. The Fiat has been bought.";
+    let reply = " Mr Kowal\nSentence: It was Mr Kowal.";
+    let is_found = |question| run(&Folder::new([("1.txt", letter)]), question, &[reply]).0.found;
+    assert_eq!(["Who fixed the gutter?", "Who bought the Fiat?"].map(is_found), [true, false]);
+}
+
+#[test]
 fn a_date_does_not_answer_where() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\nBorn: 14 March 1958")]);
     let answer =

@@ -183,6 +183,25 @@ impl Evidence {
         self.current().iter().any(|statement| statement.names(measure))
     }
 
+    /// Whether a current result has a line such as "Phone: 555 0100", whose label the question holds.
+    pub fn has_asked_field(&self) -> bool {
+        let labels = self.current().iter().filter_map(|statement| Some(statement.text.split_once(": ")?.0));
+        let mut labels = labels.map(|label| Vec::from_iter(prose::telling_words(label)));
+        labels.any(|label| !label.is_empty() && label.iter().all(|(_, word)| self.question.has_word(word)))
+    }
+
+    /// Whether `words` stand only in sentences that have nothing of the question, and follow none that has.
+    /// A field may just have another word for it.
+    pub fn is_beside_the_point(&self, words: &str) -> bool {
+        let asked = Vec::from_iter(prose::telling_words(&self.question.text));
+        let bears = |statement: &Statement| asked.iter().any(|(_, word)| statement.has_word(word));
+        let all = self.current();
+        let mut holding = (0..all.len()).filter(|at| all[*at].text.contains(words)).peekable();
+        let is_apart = |at: usize| !all[at].text.contains(": ") && !all[at.saturating_sub(1)..=at].iter().any(bears);
+        // A name on a line of its own is a title or a signature.
+        holding.peek().is_some() && holding.all(|at| is_apart(at) && all[at].text.len() > 3 * words.len())
+    }
+
     /// Whether a document that holds `figure` speaks of a measure. Another card's "Height" makes no height of a weight.
     pub fn names_beside(&self, measure: Measure, figure: &Claim) -> bool {
         let mut holding = self.current().iter().filter(|statement| statement.holds(figure));

@@ -156,7 +156,8 @@ fn likeliest_to_hold_answer(spans: &[Span]) -> Option<&Span> {
 impl Spans {
     pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
         let strength = outputs.iter().filter_map(|output| output.strength).reduce(f32::max);
-        let is_on_subject = evidence.asked_measure().is_some_and(|measure| evidence.names(measure));
+        let is_on_subject =
+            evidence.asked_measure().is_some_and(|measure| evidence.names(measure)) || evidence.has_asked_field();
         let is_loose = outputs.iter().all(|output| output.is_loose);
         let lead_needed = match strength {
             None if is_loose => LEAD_IF_LOOSE,
@@ -164,6 +165,10 @@ impl Spans {
             _ => LEAD_IN_PROSE,
         };
         Self { placement: Placement::new(&evidence.question, outputs), strength, lead_needed, is_loose }
+    }
+
+    pub fn are_on_cards(&self) -> bool {
+        self.strength.is_none()
     }
 
     /// The likeliest places for an answer to begin, given what the model would write `first`.

@@ -1,6 +1,6 @@
 //! A look-up: the passages that are worth reading for a query, or none.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
 use super::fit::{Fit, fit, fit_row};
@@ -105,7 +105,11 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         cards.insert(ranked.passage.document.clone(), ranked.card.as_ref().map_or(0, String::len));
         cards.len() < PASSAGES_SHOWN || cards.values().sum::<usize>() <= ALL_CARDS_BYTES
     };
-    let rivals: Vec<_> = relevant.iter().filter(is_rival).take(PASSAGES_SHOWN).take_while(has_room).collect();
+    // A card is read whole, so its other passages take no rival's place.
+    let mut seen = HashSet::new();
+    let is_new = |ranked: &&Ranked| ranked.card.is_none() || seen.insert(ranked.passage.document.clone());
+    let rivals: Vec<_> =
+        relevant.iter().filter(is_rival).filter(is_new).take(PASSAGES_SHOWN).take_while(has_room).collect();
     let (excerpts, mut sources) = (excerpt::choose(&rivals), Vec::new());
     for run in excerpts.chunk_by(|a, b| a.rival == b.rival) {
         let own = || Vec::from_iter(run.iter().map(|excerpt| excerpt.source.clone()));
