@@ -118,6 +118,10 @@ pub(crate) fn names(sentence: &str) -> Vec<Range<usize>> {
     names.map(|name| name[0].start..name[name.len() - 1].end).collect()
 }
 
+pub(crate) fn words_of_names(sentence: &str) -> Vec<String> {
+    names(sentence).into_iter().flat_map(|name| words(&sentence[name])).map(|(_, word)| word).collect()
+}
+
 /// Those of [`words`] that say something of a subject.
 pub(crate) fn telling_words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     words(text).filter(|(_, word)| !is_little(word))

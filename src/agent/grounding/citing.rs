@@ -87,10 +87,7 @@ impl Grounding {
         let (asked, unmet): (Vec<_>, Vec<_>) =
             telling_words(&question.text).into_iter().partition(|word| cited.has_word(word));
         // Two sentences that share only a name, or a lesser part of the question, may be about different things.
-        let names = Vec::from_iter(claims(&question.text).into_iter().flat_map(|claim| match claim.value {
-            Value::Name(words) => words,
-            _ => Vec::new(),
-        }));
+        let names = prose::words_of_names(&question.text);
         let is_only_named = !unmet.is_empty() && key.unit().is_none() && asked.iter().all(|word| names.contains(word));
         if asked.is_empty() || is_only_named || asked.len() + usize::from(key.is_figure()) <= unmet.len() {
             return None;

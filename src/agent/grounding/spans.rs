@@ -287,7 +287,7 @@ mod tests {
     #[test]
     fn missing_words_count_in_running_text_and_the_models_doubt_on_a_card() {
         let is_absent = |question: &str, strength, doubt: f32| {
-            let output = ToolOutput { strength, ..ToolOutput::text("Height: 176 cm.") };
+            let output = ToolOutput { strength, ..ToolOutput::text("Height: 176 cm.\nPhone: 555 0100") };
             let call = crate::message::Call { id: String::new(), name: "card".into(), arguments: Default::default() };
             let reply = Message::Assistant(crate::message::Reply::new("", vec![call]));
             let messages = [Message::user(question), reply, Message::Results { outputs: vec![output] }];
@@ -295,6 +295,6 @@ mod tests {
         };
         assert_eq!([2.7, 1.2].map(|strength| is_absent("Which size?", Some(strength), 0.1)), [false, true]);
         assert_eq!([0.1, 0.7].map(|doubt| is_absent("Which size?", None, doubt)), [false, true]);
-        assert!(!is_absent("How tall?", None, 0.7));
+        assert!(!is_absent("How tall?", None, 0.7) && !is_absent("Which phone number?", None, 0.7));
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
     let (of_kin, own): (Vec<_>, Vec<_>) = sentences.iter().map(|line| &*line.quote).partition(|line| is_of_kin(line));
     let [of_kin, own] = [of_kin.join(" "), own.join(" ") + " " + heading].map(|text| words(&text));
     let has = |words: &[String], name: &str| words.iter().any(|word| prose::is_same_word(word, name));
-    let names = Vec::from_iter(prose::names(question).into_iter().flat_map(|name| words(&question[name])));
+    let names = prose::words_of_names(question);
     let is_named_only_in = |these, others| names.iter().any(|name| has(these, name) && !has(others, name));
     // "Eva's husband" may be the card's own person.
     if !is_named_only_in(&of_kin, &own)
