@@ -355,6 +355,15 @@ fn a_name_from_elsewhere_in_a_letter_does_not_answer_who() {
 }
 
 #[test]
+fn a_row_lends_its_manager_neither_a_salary_nor_a_surname() {
+    let folder = Folder::new([("staff.csv", "Name,Manager,Salary\nWen Li,Priya Nair,580\nAda Lang,Priya Nair,750\n")]);
+    let answer = |question| run(&folder, question, &[" 750\nSentence: Ada Nair's salary is 750."]).0;
+    assert!(!answer("What is Priya Nair's salary?").found);
+    let own = answer("What is Ada Lang's salary?").text;
+    assert!(own.contains("750") && !own.contains("Ada Nair"), "{own}");
+}
+
+#[test]
 fn a_date_does_not_answer_where() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\nBorn: 14 March 1958")]);
     let answer =

@@ -202,6 +202,17 @@ impl Evidence {
         holding.peek().is_some() && holding.all(|at| is_apart(at) && all[at].text.len() > 3 * words.len())
     }
 
+    /// Whether `sentence` makes one name of two people's, as "Ada Nair" of Ada Lang and Priya Nair.
+    pub fn mixes_names(&self, sentence: &str) -> bool {
+        let full_names = |text: &str| {
+            let names = prose::names(text).into_iter().map(|name| prose::words_of_names(&text[name]));
+            Vec::from_iter(names.filter(|words| words.len() > 1))
+        };
+        let known = Vec::from_iter(self.current().iter().chain([&self.question]).flat_map(|all| full_names(&all.text)));
+        let is_known = |words: &[String]| known.iter().any(|name| words.iter().all(|word| name.contains(word)));
+        full_names(sentence).iter().any(|name| !is_known(name) && name.chunks(1).all(is_known))
+    }
+
     /// Whether a document that holds `figure` speaks of a measure. Another card's "Height" makes no height of a weight.
     pub fn names_beside(&self, measure: Measure, figure: &Claim) -> bool {
         let mut holding = self.current().iter().filter(|statement| statement.holds(figure));

@@ -111,10 +111,12 @@ impl Grounding {
             return rewrite;
         }
         // A sentence that adds a figure or a name of its own gives way to the source's.
-        let is_sound = |sentence: &&str| self.is_sound(sentence);
+        let is_on_cards = self.spans.as_ref().is_some_and(Spans::are_on_cards);
+        let is_sound =
+            |sentence: &&str| self.is_sound(sentence) && !(is_on_cards && self.evidence.mixes_names(sentence));
         let sentence = sentence.zip(sentences.first()).map(|(sentence, first)| &sentence[first.clone()]);
         // Asked who did something, a small model takes any name of a letter.
-        let is_bystander = self.spans.as_ref().is_some_and(Spans::are_on_cards)
+        let is_bystander = is_on_cards
             && self.evidence.question.words.first().is_some_and(|first| first == "who")
             && self.evidence.is_beside_the_point(words);
         if is_bystander || sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {

@@ -13,21 +13,31 @@ fn is_of_kin(sentence: &str) -> bool {
     words(sentence).iter().find(|word| !prose::is_among("his her его ее", word)).is_some_and(|first| is_kin(first))
 }
 
-/// What `card` says of the person that `question` names: all of it, or its title and the lines on a relative.
-pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
-    let sentences = card.iter().flat_map(|all| prose::sentences(&all.quote).into_iter().map(|range| all.part(range)));
-    let mut sentences = Vec::from_iter(sentences);
-    let heading = card.first().map_or("", |first| &first.place.heading);
-    let (of_kin, own): (Vec<_>, Vec<_>) = sentences.iter().map(|line| &*line.quote).partition(|line| is_of_kin(line));
+/// Whether `question` is about someone whom these `lines` name only as a relative.
+fn asks_of_relative<'a>(question: &str, heading: &str, lines: impl Iterator<Item = &'a str>) -> bool {
+    let (of_kin, own): (Vec<_>, Vec<_>) = lines.partition(|line| is_of_kin(line));
     let [of_kin, own] = [of_kin.join(" "), own.join(" ") + " " + heading].map(|text| words(&text));
     let has = |words: &[String], name: &str| words.iter().any(|word| prose::is_same_word(word, name));
     let names = prose::words_of_names(question);
     let is_named_only_in = |these, others| names.iter().any(|name| has(these, name) && !has(others, name));
     // "Eva's husband" may be the card's own person.
-    if !is_named_only_in(&of_kin, &own)
-        || is_named_only_in(&own, &of_kin)
-        || words(question).iter().any(|word| is_kin(word))
-    {
+    is_named_only_in(&of_kin, &own)
+        && !is_named_only_in(&own, &of_kin)
+        && !words(question).iter().any(|word| is_kin(word))
+}
+
+/// Whether a table's row is another person's than `question` is about. "Who reports to Eva?" asks for that other.
+pub(super) fn is_anothers_row(question: &str, row: &str) -> bool {
+    !words(question).iter().any(|word| prose::is_among("who whom whose which кто кого кому", word))
+        && asks_of_relative(question, "", row.split("; "))
+}
+
+/// What `card` says of the person that `question` names: all of it, or its title and the lines on a relative.
+pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
+    let sentences = card.iter().flat_map(|all| prose::sentences(&all.quote).into_iter().map(|range| all.part(range)));
+    let mut sentences = Vec::from_iter(sentences);
+    let heading = card.first().map_or("", |first| &first.place.heading);
+    if !asks_of_relative(question, heading, sentences.iter().map(|line| &*line.quote)) {
         return card;
     }
     let (mut is_title, mut follows_kin) = (heading.is_empty(), false);

@@ -39,6 +39,7 @@ impl Ranked {
         let titles = format!("{path}\n{}\n{}", place.heading, place.sheet.as_deref().unwrap_or_default());
         match &self.card {
             Some(card) => Some(fit(query, &format!("{card}\n{titles}"))),
+            None if place.row.is_some() && relative::is_anothers_row(query, text) => Some(Fit::None),
             None => place.row.map(|_| fit_row(query, &format!("{text}\n{titles}"))),
         }
     }
