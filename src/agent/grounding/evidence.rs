@@ -183,9 +183,10 @@ impl Evidence {
         self.current().iter().any(|statement| statement.names(measure))
     }
 
-    /// Whether a current result has a line such as "Phone: 555 0100", whose label the question holds.
+    /// Whether a current result has a field such as "Phone: 555 0100", whose label the question holds.
     pub fn has_asked_field(&self) -> bool {
-        let labels = self.current().iter().filter_map(|statement| Some(statement.text.split_once(": ")?.0));
+        let fields = self.current().iter().flat_map(|statement| statement.text.split("; "));
+        let labels = fields.filter_map(|field| Some(field.split_once(": ")?.0));
         let mut labels = labels.map(|label| Vec::from_iter(prose::telling_words(label)));
         labels.any(|label| !label.is_empty() && label.iter().all(|(_, word)| self.question.has_word(word)))
     }

@@ -287,7 +287,7 @@ mod tests {
     #[test]
     fn missing_words_count_in_running_text_and_the_models_doubt_on_a_card() {
         let is_absent = |question: &str, strength, doubt: f32| {
-            let output = ToolOutput { strength, ..ToolOutput::text("Height: 176 cm.\nPhone: 555 0100") };
+            let output = ToolOutput { strength, ..ToolOutput::text("Height: 176 cm; Phone: 555 0100") };
             let call = crate::message::Call { id: String::new(), name: "card".into(), arguments: Default::default() };
             let reply = Message::Assistant(crate::message::Reply::new("", vec![call]));
             let messages = [Message::user(question), reply, Message::Results { outputs: vec![output] }];
