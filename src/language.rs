@@ -55,7 +55,7 @@ const NEIGHBOURS_WORDS: &str = "quel quelle est était combien où quand qui pou
 impl Language {
     /// A question that quotes another language is still in its own.
     pub fn of(question: &str) -> Self {
-        let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
+        let words = prose::word_list(question);
         let count = |list| words.iter().filter(|word| prose::is_among(list, word)).count();
         let letters = || question.chars().filter(|sign| sign.is_alphabetic());
         // Latin letters with accents end here.

@@ -110,6 +110,11 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (Range<usize>, String)> 
     })
 }
 
+/// [`words`] without their places.
+pub(crate) fn word_list(text: &str) -> Vec<String> {
+    runs(text).map(as_typed).collect()
+}
+
 /// The bytes of each run of words with capitals in one sentence, such as "M. Theo Lang-Roth".
 pub(crate) fn names(sentence: &str) -> Vec<Range<usize>> {
     let capitals = telling_words(sentence).map(|(place, _)| place);
@@ -119,7 +124,7 @@ pub(crate) fn names(sentence: &str) -> Vec<Range<usize>> {
 }
 
 pub(crate) fn words_of_names(sentence: &str) -> Vec<String> {
-    names(sentence).into_iter().flat_map(|name| words(&sentence[name])).map(|(_, word)| word).collect()
+    names(sentence).into_iter().flat_map(|name| word_list(&sentence[name])).collect()
 }
 
 /// Those of [`words`] that say something of a subject.
@@ -170,7 +175,7 @@ pub(crate) fn differ_in_ending(a: &str, b: &str) -> bool {
 
 /// "Can you tell me…" and "Did he say when…" only look like such questions.
 pub(crate) fn asks_yes_or_no(question: &str) -> bool {
-    let words = Vec::from_iter(words(question).map(|(_, word)| word));
+    let words = word_list(question);
     let [first, second, ..] = &words[..] else { return false };
     let is_inverted =
         is_among("am is are was were do does did has have had will would can could may must should", first);

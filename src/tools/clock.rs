@@ -28,7 +28,7 @@ const RUSSIAN_MONTHS: [&str; 12] = [
 ];
 
 fn recognise(question: &str) -> Option<Anticipation> {
-    let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
+    let words = prose::word_list(question);
     let is_own = words.iter().any(|word| prose::is_among(SUBJECTS, word))
         && words
             .iter()

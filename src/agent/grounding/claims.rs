@@ -182,7 +182,7 @@ fn quotations(text: &str) -> Vec<Claim> {
     let marks: Vec<_> = text.match_indices(['"', '“', '”', '«', '»']).collect();
     let quotation = |[(open, mark), (close, _)]: &[(usize, &str); 2]| {
         let place = open + mark.len()..*close;
-        let words: Vec<_> = prose::words(&text[place.clone()]).map(|(_, word)| word).collect();
+        let words = prose::word_list(&text[place.clone()]);
         (words.len() > 1).then(|| Claim::new(place, Value::Quotation(words)))
     };
     marks.as_chunks().0.iter().filter_map(quotation).collect()
@@ -192,7 +192,7 @@ fn quotations(text: &str) -> Vec<Claim> {
 fn names(text: &str) -> impl Iterator<Item = Claim> {
     let first = prose::words(text).next().map(|(place, _)| place);
     prose::names(text).into_iter().filter(move |name| Some(name) != first.as_ref()).map(|name| {
-        let words = prose::words(&text[name.clone()]).map(|(_, word)| word).collect();
+        let words = prose::word_list(&text[name.clone()]);
         Claim::new(name, Value::Name(words))
     })
 }

@@ -27,7 +27,7 @@ impl Statement {
         let whole = format!("{text}\n{title}");
         let mut figures = claims::figures(&whole);
         figures.extend(claims::spelled(text).map(|value| Claim { place: 0..0, value, label: String::new() }));
-        let words = prose::words(&whole).map(|(_, word)| word).collect();
+        let words = prose::word_list(&whole);
         Self { text: text.into(), source, words, figures, is_calculated: false }
     }
 
@@ -206,7 +206,7 @@ impl Evidence {
     /// Whether `sentence` makes one name of two people's, as "Ada Nair" of Ada Lang and Priya Nair.
     pub fn mixes_names(&self, sentence: &str) -> bool {
         let full_names = |text: &str| {
-            let names = prose::names(text).into_iter().map(|name| prose::words_of_names(&text[name]));
+            let names = prose::names(text).into_iter().map(|name| prose::word_list(&text[name]));
             Vec::from_iter(names.filter(|words| words.len() > 1))
         };
         let known = Vec::from_iter(self.current().iter().chain([&self.question]).flat_map(|all| full_names(&all.text)));

@@ -52,7 +52,7 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
             .split_once(" (")
             .filter(|(_, aside)| !aside.contains(|sign: char| sign.is_ascii_digit()))
             .map_or(words, |(core, _)| core);
-        let said: Vec<_> = prose::words(sentence).map(|(_, word)| word).collect();
+        let said = prose::word_list(sentence);
         let keeps = evidence.new_words(words).all(|word| said.contains(&word)) && count_words(sentence) <= most;
         let is_name_or_figure = words.split(' ').all(|word| !word.starts_with(char::is_lowercase));
         // A name or a figure has to stand as its source has it.

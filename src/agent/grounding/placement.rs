@@ -72,11 +72,12 @@ impl Placement {
         for output in outputs.iter().filter(|output| output.is_found()) {
             for text in prose::sentences(&output.text).into_iter().map(|range| &output.text[range]) {
                 let lag = output.sources.iter().zip(&output.lags).find(|(source, _)| source.quote.contains(text));
+                let text = text.replace('\n', " ");
                 sentences.push(Sentence {
-                    text: text.replace('\n', " "),
                     prior: lag.map_or(0.0, |(_, lag)| LAG * lag),
-                    words: prose::telling_words(text).map(|(place, word)| (place, index(&word))).collect(),
-                    names: prose::names(&text.replace('\n', " ")),
+                    words: prose::telling_words(&text).map(|(place, word)| (place, index(&word))).collect(),
+                    names: prose::names(&text),
+                    text,
                 });
             }
         }

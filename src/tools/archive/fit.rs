@@ -108,7 +108,7 @@ fn has_other_number(asked: &[String], held: &[String], card: &str) -> bool {
 
 /// But for its numbers, nothing can be told of a card in other letters, so that fits.
 pub(super) fn fit(question: &str, card: &str) -> Fit {
-    let [asked, held] = [question, card].map(|text| Vec::from_iter(prose::words(text).map(|(_, word)| word)));
+    let [asked, held] = [question, card].map(prose::word_list);
     if has_other_number(&asked, &held, card) {
         return Fit::None;
     }

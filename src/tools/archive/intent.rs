@@ -104,7 +104,7 @@ fn without_arithmetic(question: &str) -> String {
 
 /// With an archive at hand, a question of fact is a look-up, unless another tool has a better claim.
 pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
-    let words: Vec<_> = prose::words(question).map(|(_, word)| word).collect();
+    let words = prose::word_list(question);
     let has = |list: &str, words: &[String]| words.iter().any(|word| prose::is_among(list, word));
     let subject = after_opening(question, &TO_LOOK_UP);
     // "Since what year", "written by whom"

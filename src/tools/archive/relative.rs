@@ -2,33 +2,29 @@
 
 use super::fit::is_kin;
 use crate::message::Source;
-use crate::prose;
-
-fn words(text: &str) -> Vec<String> {
-    prose::words(text).map(|(_, word)| word).collect()
-}
+use crate::prose::{self, word_list};
 
 /// "Wife: Eva" or "His mother, Eva, lives in Perth". A letter's "my mother" may be its whole subject.
 fn is_of_kin(sentence: &str) -> bool {
-    words(sentence).iter().find(|word| !prose::is_among("his her его ее", word)).is_some_and(|first| is_kin(first))
+    word_list(sentence).iter().find(|word| !prose::is_among("his her его ее", word)).is_some_and(|first| is_kin(first))
 }
 
 /// Whether `question` is about someone whom these `lines` name only as a relative.
 fn asks_of_relative<'a>(question: &str, heading: &str, lines: impl Iterator<Item = &'a str>) -> bool {
     let (of_kin, own): (Vec<_>, Vec<_>) = lines.partition(|line| is_of_kin(line));
-    let [of_kin, own] = [of_kin.join(" "), own.join(" ") + " " + heading].map(|text| words(&text));
+    let [of_kin, own] = [of_kin.join(" "), own.join(" ") + " " + heading].map(|text| word_list(&text));
     let has = |words: &[String], name: &str| words.iter().any(|word| prose::is_same_word(word, name));
     let names = prose::words_of_names(question);
     let is_named_only_in = |these, others| names.iter().any(|name| has(these, name) && !has(others, name));
     // "Eva's husband" may be the card's own person.
     is_named_only_in(&of_kin, &own)
         && !is_named_only_in(&own, &of_kin)
-        && !words(question).iter().any(|word| is_kin(word))
+        && !word_list(question).iter().any(|word| is_kin(word))
 }
 
 /// Whether a table's row is another person's than `question` is about. "Who reports to Eva?" asks for that other.
 pub(super) fn is_anothers_row(question: &str, row: &str) -> bool {
-    !words(question).iter().any(|word| prose::is_among("who whom whose which кто кого кому", word))
+    !word_list(question).iter().any(|word| prose::is_among("who whom whose which кто кого кому", word))
         && asks_of_relative(question, "", row.split("; "))
 }
 
@@ -42,7 +38,8 @@ pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
     }
     let (mut is_title, mut follows_kin) = (heading.is_empty(), false);
     sentences.retain(|line| {
-        let goes_on = follows_kin && words(&line.quote).first().is_some_and(|first| prose::stands_for_person(first));
+        let goes_on =
+            follows_kin && word_list(&line.quote).first().is_some_and(|first| prose::stands_for_person(first));
         follows_kin = goes_on || is_of_kin(&line.quote);
         std::mem::take(&mut is_title) || follows_kin
     });
