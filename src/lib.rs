@@ -43,6 +43,7 @@ pub mod decode;
 #[cfg(feature = "archive")]
 mod embed;
 mod error;
+mod fields;
 #[cfg(feature = "hub")]
 pub mod hub;
 pub mod kernels;
@@ -58,6 +59,7 @@ pub mod server;
 pub mod store;
 pub mod tokenizer;
 pub mod tools;
+mod units;
 pub mod weights;
 
 pub use agent::{Agent, Answer, Event, Options};

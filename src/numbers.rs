@@ -32,6 +32,14 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Number> {
     WRITTEN.find_iter(text).map(|found| Number { place: found.range(), plain: read(found.as_str()) })
 }
 
+/// A [plain](Number::plain) number without the zeros that pad it.
+pub(crate) fn canonical(plain: &str) -> String {
+    let plain = if plain.contains('.') { plain.trim_end_matches('0').trim_end_matches('.') } else { plain };
+    let zeros =
+        plain.as_bytes().array_windows().take_while(|[zero, next]| *zero == b'0' && next.is_ascii_digit()).count();
+    plain[zeros..].into()
+}
+
 /// The numbers that one word names.
 pub(crate) fn spelled() -> impl Iterator<Item = (&'static str, u32)> {
     SPELLED.into_iter().flat_map(|(names, step)| names.split(' ').zip((0..).map(move |count| count * step)))

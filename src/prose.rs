@@ -70,14 +70,17 @@ pub(crate) fn is_little(word: &str) -> bool {
     WORDS.contains(word)
 }
 
-/// Whether `word` stands in a list with spaces between its words.
+/// Whether `word` stands in a list with spaces between its words. One that ends in `*` stands for all that begin so.
 pub(crate) fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
+    list.split_ascii_whitespace()
+        .any(|known| known.strip_suffix('*').map_or(known == word, |start| word.starts_with(start)))
 }
 
-/// Whether an English noun follows `word`. `s` is what is left of a possessive.
-pub(crate) fn leads_noun(word: &str) -> bool {
-    is_among("the a an my our his her their s which what", word)
+/// Each run of English words that begins with a noun or its adjective. `s` is what is left of a possessive.
+pub(crate) fn noun_phrases(words: &[String]) -> impl Iterator<Item = Range<usize>> {
+    let starts = (1..words.len()).filter(|at| is_among("the a an my our his her their s which what", &words[at - 1]));
+    let phrases = starts.map(|at| at..at + words[at..].iter().take_while(|word| !is_little(word)).count());
+    phrases.filter(|phrase| !phrase.is_empty())
 }
 
 pub(crate) fn stands_for_person(word: &str) -> bool {

@@ -139,8 +139,9 @@ impl<'a> Turn<'a> {
             return;
         }
         let found: Vec<_> = self.outputs().filter(|output| output.is_found()).cloned().collect();
-        let are_cards = found.iter().all(|output| output.kind == Kind::Excerpts && output.strength.is_none());
-        if are_cards && self.may_alter() && Grounding::new(&self.agent.messages).lacks_asked_measure() {
+        // No model can judge whether the card has another word for what it lacks.
+        let is_russian = Language::of(self.question()) == Language::Russian;
+        if is_russian && self.may_alter() && found.iter().all(|output| output.is_loose) {
             return self.settle(self.labels().not_found);
         }
         let mut text = self.labels().other_model.to_owned();

@@ -124,7 +124,7 @@ impl Archive {
         let began = Instant::now();
         let (searcher, manifest) = index.refresh(&self.folders, &self.options, cancel)?;
         let (folders, home, meaning) = (self.folders.clone(), index.home(), self.meaning.clone());
-        let snapshot = Arc::new(Snapshot { searcher, manifest, folders, home, meaning });
+        let snapshot = Arc::new(Snapshot { searcher, manifest, folders, home, meaning, last_ranked: Mutex::default() });
         Ok(Arc::clone(&latest.insert((began, snapshot)).1))
     }
 }

@@ -12,6 +12,7 @@ use tantivy::query::BooleanQuery;
 use super::index::TERMS;
 use super::terms::{Word, query_words, terms, title_terms};
 use super::{Hits, Passage, Snapshot};
+use crate::process::lock;
 use crate::{Result, prose};
 
 const CANDIDATES: usize = 24;
@@ -37,6 +38,7 @@ const NEAR_IN_MEANING: f32 = 0.5;
 const MISSING_NAME: f32 = 0.3;
 
 /// A word of the query, once.
+#[derive(Clone)]
 pub(crate) struct Weighed {
     pub word: Word,
     /// If the archive lacks it, the term that was probably meant.
@@ -47,6 +49,7 @@ pub(crate) struct Weighed {
     pub weight: f32,
 }
 
+#[derive(Clone)]
 pub(crate) struct Ranked {
     pub passage: Passage,
     pub score: f32,
@@ -63,6 +66,7 @@ pub(crate) struct Ranked {
     pub sentences: Vec<Sentence>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Sentence {
     pub place: Range<usize>,
     /// The share of the query that it holds.
@@ -71,6 +75,7 @@ pub(crate) struct Sentence {
     pub inherited: f32,
 }
 
+#[derive(Clone)]
 pub(crate) struct Ranking {
     pub words: Vec<Weighed>,
     /// Neighbours in the query, as indexes of `words`.
@@ -161,8 +166,18 @@ impl Snapshot {
         Ok(Ranking { words, pairs, passages, total: 0, best: Vec::new() })
     }
 
+    /// The candidates for a query, best first. It is ranked once for telling that it is a look-up and for the look-up itself.
+    pub(crate) fn candidates(&self, query: &str) -> Result<Ranking> {
+        if let Some((_, ranking)) = lock(&self.last_ranked).take_if(|(last, _)| last == query) {
+            return Ok(ranking);
+        }
+        let ranking = self.rank(query, CANDIDATES)?;
+        *lock(&self.last_ranked) = Some((query.into(), ranking.clone()));
+        Ok(ranking)
+    }
+
     /// At least the best `limit` passages, best first.
-    pub(crate) fn rank(&self, query: &str, limit: usize) -> Result<Ranking> {
+    fn rank(&self, query: &str, limit: usize) -> Result<Ranking> {
         let mut ranking = self.weigh(query)?;
         let whole: f32 = ranking.words.iter().map(|word| word.weight).sum();
         ranking.words.iter_mut().for_each(|word| word.weight /= whole);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tantivy::collector::DocSetCollector;
 use tantivy::query::{BooleanQuery, Query, TermQuery};
@@ -13,7 +13,7 @@ use super::index::{BLOCK, KEY, Manifest, NUMBER, Outline, TERMS};
 use super::meaning::Meaning;
 use super::split::Block;
 use super::walk::{self, Folder};
-use super::{Contents, Passage, Skipped};
+use super::{Contents, Passage, Ranking, Skipped};
 use crate::message::Source;
 use crate::{Error, Result, prose};
 
@@ -28,6 +28,7 @@ pub struct Snapshot {
     /// The index's folder, unless it is in memory.
     pub(super) home: Option<PathBuf>,
     pub(super) meaning: Option<Arc<Meaning>>,
+    pub(super) last_ranked: Mutex<Option<(String, Ranking)>>,
 }
 
 /// A file that has been read.

@@ -158,6 +158,7 @@ pub(super) fn other_terms(text: &str, language: Language) -> Vec<String> {
 }
 
 /// A word of a query.
+#[derive(Clone)]
 pub(crate) struct Word {
     /// What it may be indexed as: its usual term, then its stems in the archive's other languages.
     pub terms: Vec<String>,

@@ -36,7 +36,7 @@ pub(crate) trait Review {
     fn lead(&self) -> Option<&'static str>;
 
     /// The tokens that follow the lead, before the model takes over.
-    fn choose(&self, probe: &mut Probe) -> Result<Vec<u32>>;
+    fn choose(&mut self, probe: &mut Probe) -> Result<Vec<u32>>;
 }
 
 /// A reviewer that could undo its own rewrites must not keep a reply from ending.
@@ -167,7 +167,7 @@ impl Decoder<'_> {
 
     /// Begins the reply as its reviewer chooses, and returns how many tokens that took.
     fn write_chosen(&mut self, state: &mut State) -> Result<usize> {
-        let Some(review) = self.review.as_deref().filter(|review| review.lead().is_some()) else { return Ok(0) };
+        let Some(review) = self.review.as_deref_mut().filter(|review| review.lead().is_some()) else { return Ok(0) };
         let mut probe = Probe { tokenizer: self.model.tokenizer(), session: self.session, cancel: self.cancel };
         let mut tokens = review.choose(&mut probe)?;
         tokens.truncate(self.max_tokens.min(self.session.room()));

@@ -181,5 +181,8 @@ fn a_model_on_disk_stands_in_for_the_default_and_says_what_language_it_lacks() {
     assert!(notes.contains("using smollm2, which is on disk"), "{notes}");
     let source = format!("Источник: kb{}card.md", std::path::MAIN_SEPARATOR);
     assert!(["--model qwen3-4b", "164 см", &source].iter().all(|part| answer.contains(part)), "{answer}");
-    assert_eq!(home.ok("ask", &["Сколько весит Анна Ланг?"]), "Не найдено в архиве.\n");
+    for question in ["Сколько весит Анна Ланг?", "Какой телефон у Анны Ланг?", "Как зовут сестру Анны Ланг?"]
+    {
+        assert_eq!(home.ok("ask", &[question]), "Не найдено в архиве.\n", "{question}");
+    }
 }

@@ -165,6 +165,11 @@ fn a_name_may_stand_elsewhere_in_the_document_and_you_may_be_anyone() {
     ] {
         assert_eq!(run(&memoir(), question, &["The harbour bakery."]).0.found, is_found, "{question}");
     }
+    let from_memory = |question| run(&memoir(), question, &["By ferry."]).0.from_memory;
+    assert_eq!(
+        ["By which boat at dusk do you come to Port Tarvin?", "How are you today?"].map(from_memory),
+        [false, true]
+    );
 }
 
 #[test]
@@ -355,12 +360,36 @@ fn a_name_from_elsewhere_in_a_letter_does_not_answer_who() {
 }
 
 #[test]
+fn a_signature_answers_only_for_what_its_writer_did() {
+    let folder = Folder::new([("1.txt", "The cabin was bought. I will sell the boat. Rain at last.\n\nLove,\nMum")]);
+    let is_found = |question| run(&folder, question, &[" Mum\nSentence: It was Mum."]).0.found;
+    assert_eq!(["Who will sell the boat?", "Who bought the cabin?"].map(is_found), [true, false]);
+}
+
+#[test]
 fn a_row_lends_its_manager_neither_a_salary_nor_a_surname() {
     let folder = Folder::new([("staff.csv", "Name,Manager,Salary\nWen Li,Priya Nair,580\nAda Lang,Priya Nair,750\n")]);
     let answer = |question| run(&folder, question, &[" 750\nSentence: Ada Nair's salary is 750."]).0;
     assert!(!answer("What is Priya Nair's salary?").found);
     let own = answer("What is Ada Lang's salary?").text;
     assert!(own.contains("750") && !own.contains("Ada Nair"), "{own}");
+}
+
+#[test]
+fn a_managers_own_row_does_not_say_who_reports_to_her() {
+    let folder = Folder::new([("staff.csv", "Name,Reports to,Desk\nWen Li,Priya Nair,4\nPriya Nair,Ada Lang,7\n")]);
+    let read = |question| run(&folder, question, &[" not found"]).0.calls[0].result.clone();
+    let (below, above) = (read("Who reports to Priya Nair?"), read("Whom does Priya Nair report to?"));
+    assert!(below.contains("Wen Li") && !below.contains("Ada Lang") && above.contains("Ada Lang"), "{below} {above}");
+}
+
+#[test]
+fn a_width_is_no_height() {
+    for line in ["Width: 120 cm", "It is 120 cm wide.", "Oak, 120 cm wide, 4 cm deep"] {
+        let folder = Folder::new([("gate.md", format!("Garden gate\n{line}"))]);
+        let is_found = |question| run(&folder, question, &[" 120 cm\nSentence: It is 120 cm."]).0.found;
+        assert_eq!(["How wide is the garden gate?", "How tall is the garden gate?"].map(is_found), [true, false]);
+    }
 }
 
 #[test]

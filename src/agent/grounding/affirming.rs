@@ -9,9 +9,6 @@ use crate::prose;
 
 /// `t` is what is left of "n't".
 const DENIALS: &str = "no not t cannot never none nor without unless except if не нет ни без кроме если";
-/// A clause that begins so says something else without the rest of its sentence.
-const LEANING: &str =
-    "although though while whereas because when where which who is are was were has have had хотя когда пока";
 /// In choosing a sentence, a name of two words counts for less than one word that says what is asked of it.
 const NAME: usize = 2;
 const PLAIN_WORD: usize = 5;
@@ -37,15 +34,12 @@ fn repeats(statement: &Statement, question: &str) -> bool {
 
 /// Whether the excerpts lack a word of the question that is likely no mere verb: a name, a noun, or its last plain word.
 fn lacks_subject(evidence: &Evidence) -> bool {
-    let question = &evidence.question.text;
-    let is_plain = |at: usize| question[at..].starts_with(char::is_lowercase);
-    let last = prose::telling_words(question).map(|(place, _)| place.start).filter(|at| is_plain(*at)).last();
-    prose::telling_words(question).any(|(place, word)| {
-        let before = prose::words(&question[..place.start]).last();
-        let is_noun = before.is_some_and(|(_, before)| prose::leads_noun(&before));
-        (is_noun || !is_plain(place.start) || Some(place.start) == last)
-            && !evidence.current().iter().any(|statement| statement.has_word(&word))
-    })
+    let Statement { text, words, .. } = &evidence.question;
+    let (plain, names): (Vec<_>, Vec<_>) =
+        prose::telling_words(text).partition(|(place, _)| text[place.start..].starts_with(char::is_lowercase));
+    let nouns = prose::noun_phrases(words).map(|phrase| &words[phrase.start]);
+    let mut subjects = names.iter().chain(plain.last()).map(|(_, word)| word).chain(nouns);
+    subjects.any(|word| !evidence.current().iter().any(|statement| statement.has_word(word)))
 }
 
 /// Whether `statement` has a figure in a unit of the question's. "Was he 178 cm?" is answered by any length.
@@ -76,9 +70,8 @@ fn quote(evidence: &Evidence, statement: &Statement, words: &[(String, usize)]) 
     let text = statement.text.replace('\n', " ");
     let weigh = |part: &str| bearing(&Statement::new(part, "", None), &evidence.question, words);
     let runs = clauses::runs(&text, usual_words(evidence)).into_iter();
-    let leans = |part: &str| prose::words(part).next().is_some_and(|(_, first)| prose::is_among(LEANING, &first));
-    let runs =
-        runs.filter(|run| !leans(&text[run.clone()]) && !denies(&text[..run.start]) && !denies(&text[run.end..]));
+    let runs = runs
+        .filter(|run| !clauses::leans(&text[run.clone()]) && !denies(&text[..run.start]) && !denies(&text[run.end..]));
     let best = runs.map(|run| (weigh(&text[run.clone()]), run.len(), &text[run])).max();
     as_sentence(best.filter(|(weight, ..)| 3 * weight > 2 * weigh(&text)).map_or(&text, |(.., part)| part))
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::units::{Measure, Unit};
+use crate::units::{Measure, Unit};
 use crate::{numbers, prose};
 
 const MONTHS: [&str; 12] = [
@@ -106,13 +106,6 @@ impl Claim {
     }
 }
 
-fn canonical(plain: &str) -> String {
-    let plain = if plain.contains('.') { plain.trim_end_matches('0').trim_end_matches('.') } else { plain };
-    let zeros =
-        plain.as_bytes().array_windows().take_while(|[zero, next]| *zero == b'0' && next.is_ascii_digit()).count();
-    plain[zeros..].into()
-}
-
 fn is_in_label(sign: char) -> bool {
     sign.is_alphabetic() || sign == '%' || numbers::CURRENCIES.contains(sign)
 }
@@ -123,7 +116,7 @@ fn numbers(text: &str) -> impl Iterator<Item = Claim> {
         let word: String = after.chars().take_while(|sign| is_in_label(*sign)).collect();
         let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
         let label = sign.map_or(word.to_lowercase(), String::from);
-        let value = Value::Number(plain.map_or(text[place.clone()].into(), |plain| canonical(&plain)));
+        let value = Value::Number(plain.map_or(text[place.clone()].into(), |plain| numbers::canonical(&plain)));
         Claim {
             label: if prose::is_little(&label) && Unit::named(&label).is_none() { String::new() } else { label },
             place,
@@ -173,7 +166,7 @@ pub(super) fn figures(text: &str) -> Vec<Claim> {
             written.split_once(['.', ',']).filter(|(whole, rest)| whole.len() <= 3 && rest.len() == 3)?;
         let is_foreign = prose::is_russian(text);
         let plain = if written.contains(',') { format!("{whole}.{rest}") } else { format!("{whole}{rest}") };
-        is_foreign.then(|| Claim { value: Value::Number(canonical(&plain)), ..claim.clone() })
+        is_foreign.then(|| Claim { value: Value::Number(numbers::canonical(&plain)), ..claim.clone() })
     });
     [other_readings.collect(), all.clone()].concat()
 }

@@ -6,13 +6,48 @@ use crate::prose;
 
 /// A clause that begins so limits the answer, and is never cut off.
 const LIMITS: &str = "but except unless if provided only но кроме если только";
+/// A clause that begins so says something else without the rest of its sentence.
+const LEANING: &str =
+    "if although though while whereas because when where which who is are was were has have had хотя когда пока";
+const MARKS: [&str; 5] = [", ", "; ", ": ", " (", "—"];
+/// So few words are taken for an item of a list.
+const ITEM_WORDS: usize = 3;
+
+fn begins_with(list: &str, text: &str) -> bool {
+    prose::words(text).next().is_some_and(|(_, first)| prose::is_among(list, &first))
+}
+
+pub(super) fn leans(clause: &str) -> bool {
+    begins_with(LEANING, clause)
+}
+
+/// What is left of a sentence, as far as its first mark.
+pub(super) fn first(rest: &str) -> &str {
+    let end = MARKS.iter().chain(&[")"]).filter_map(|mark| rest.find(mark)).min();
+    end.map_or(rest.trim_end_matches(['.', '!', '?']), |end| &rest[..end]).trim_end()
+}
+
+/// Whether the `mark` between these parts of a sentence stands within a list or a name.
+fn joins_items(before: &str, mark: &str, after: &str) -> bool {
+    let start = MARKS.iter().filter_map(|mark| Some(before.rfind(mark)? + mark.len())).max().unwrap_or(0);
+    let [follows_item, leads_item] = [&before[start..], first(after)].map(|part| count_words(part) <= ITEM_WORDS);
+    let is_name = |word: Option<&str>| word.is_some_and(|word| word.starts_with(char::is_uppercase));
+    match mark {
+        " and " => follows_item || leads_item || is_name(before.rsplit(' ').next()) && is_name(Some(after)),
+        ", " => before[..start].ends_with(", ") && follows_item && (leads_item || begins_with("and or", after)),
+        _ => false,
+    }
+}
 
 /// Where the clauses of `text` begin and end, as pairs around each mark between two.
 fn breaks(text: &str) -> Vec<(usize, usize)> {
-    let marks = [", ", "; ", ": ", " (", "—", " and ", " while "].into_iter().flat_map(|mark| text.match_indices(mark));
-    let limits =
-        |after: usize| prose::words(&text[after..]).next().is_some_and(|(_, word)| prose::is_among(LIMITS, &word));
-    marks.map(|(at, mark)| (at, at + mark.len())).filter(|(_, after)| !limits(*after)).collect()
+    let marks = MARKS.into_iter().chain([" while ", " and "]).flat_map(|mark| text.match_indices(mark));
+    let parting = marks.filter_map(|(at, mark)| {
+        let after = &text[at + mark.len()..];
+        let next = after.trim_start_matches("and ");
+        (!joins_items(&text[..at], mark, after) && !begins_with(LIMITS, next)).then(|| (at, text.len() - next.len()))
+    });
+    parting.collect()
 }
 
 pub(super) fn count_words(text: &str) -> usize {
@@ -36,7 +71,24 @@ pub(super) fn as_sentence(text: &str) -> String {
     // A source's line may be an item of a list, in Markdown.
     let text =
         ["- ", "* ", "• "].iter().find_map(|bullet| text.strip_prefix(bullet)).unwrap_or(text).replace(":**", ":");
+    // A clause may be cut out of a quotation.
+    let text = if text.matches('"').count() == 1 { text.trim_matches('"') } else { &text };
     let mut letters = text.trim_start_matches("**").trim_end_matches([',', ';', ':', ' ']).chars();
     let text: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
     if text.ends_with(['.', '!', '?']) || text.ends_with(".\"") { text } else { text + "." }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn and_parts_clauses_and_no_pair_of_names_or_items() {
+        let runs = |text: &'static str| Vec::from_iter(runs(text, 8).into_iter().map(|run| &text[run]));
+        assert!(runs("Its two old chambers are the Senate and the House.").is_empty());
+        assert!(runs("The rent covers the gas, the water and the light.").iter().all(|run| !run.ends_with("water")));
+        assert!(runs("She was raised in North and West Africa by an aunt.").is_empty());
+        assert_eq!(runs("The old roof leaked badly and the owner would not pay."), ["The old roof leaked badly"]);
+        assert!(runs("The old roof leaked badly, and the owner would not pay.").contains(&"the owner would not pay."));
+    }
 }

@@ -1,10 +1,8 @@
 //! A model may copy only a part of an answer, and a part can mislead: three heirs of four, or "2,000" for "over 2,000".
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::clauses;
 use crate::prose;
 
 /// What changes the meaning of a figure that follows.
@@ -24,31 +22,34 @@ const BOUNDS: [&str; 13] = [
     "less than",
 ];
 
-/// The words up to the end of a clause or of an item.
-const ITEM: &str = r"(?:[^,;:.()]|[,.][0-9]|(?-u:\b)[A-Z]\.){1,70}";
+const BEFORE_LAST_ITEM: [&str; 3] = [" and ", " or ", " as well as "];
+/// More than this is no rest of an answer.
+const MOST_CHARACTERS: usize = 90;
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a constant")
-}
-
-/// How far `text` goes on as `pattern` has it, if a clause ends there.
-fn reach(pattern: &Regex, text: &str) -> Option<usize> {
-    let found = pattern.find(text)?;
-    let ends_clause = text[found.end()..].chars().next().is_none_or(|sign| ",;:.()".contains(sign));
-    ends_clause.then(|| found.as_str().trim_end().len())
-}
-
-fn rest_of_clause(after: &str) -> Option<usize> {
-    static REST: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^{ITEM}")));
-    reach(&REST, after)
+fn rest_of_clause(after: &str) -> Option<&str> {
+    Some(clauses::first(after)).filter(|rest| rest.chars().count() <= MOST_CHARACTERS)
 }
 
 fn rest_of_list(copied: &str, after: &str) -> Option<usize> {
-    static REST: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&format!("^(?:, {ITEM})*?,? (?:and|or|as well as) {ITEM}")));
+    let has_last = |items: &str| BEFORE_LAST_ITEM.iter().any(|joint| items.contains(joint));
     // "Portland, Oregon" and "May 3, 1990" are no lists.
-    let is_open_list = copied.matches(", ").count() > 1 && !copied.contains(" and ") && !copied.contains(" or ");
-    (is_open_list || after.trim_start_matches(',').starts_with(" as well as ")).then(|| reach(&REST, after))?
+    let is_open_list = copied.matches(", ").count() > 1 && !has_last(copied);
+    if !is_open_list && !after.trim_start_matches(',').starts_with(" as well as ") {
+        return None;
+    }
+    let mut end = 0;
+    while !has_last(&after[..end]) {
+        let rest = &after[end..];
+        let item =
+            if BEFORE_LAST_ITEM.iter().any(|joint| rest.starts_with(joint)) { rest } else { rest.strip_prefix(',')? };
+        end = after.len() - item.len() + rest_of_clause(item)?.len();
+    }
+    Some(end)
+}
+
+/// "f(x)" and "clause 7(b)" are one term each.
+fn rest_of_term(after: &str) -> Option<usize> {
+    after.strip_prefix('(').and(after.find(')')).map(|close| close + 1)
 }
 
 /// Gives `span` the rest of each name that it splits.
@@ -72,7 +73,8 @@ fn qualifier(before: &str, copied: &str) -> Option<usize> {
 /// The whole of which `span` is a part, in the sentence `text`. `is_cut` if the model would have copied on.
 pub(super) fn complete(text: &str, span: Range<usize>, is_cut: bool) -> &str {
     let Range { start, mut end } = with_whole_names(text, span);
-    end += is_cut.then(|| rest_of_clause(&text[end..])).flatten().unwrap_or(0);
+    end += rest_of_term(&text[end..]).unwrap_or(0);
+    end += rest_of_clause(&text[end..]).filter(|_| is_cut).map_or(0, str::len);
     end += rest_of_list(&text[start..end], &text[end..]).unwrap_or(0);
     &text[start - qualifier(&text[..start], &text[start..end]).unwrap_or(0)..end]
 }
@@ -95,6 +97,7 @@ mod tests {
             "The heirs are {[Ada, Boris, Clara], Dan and Eva}, in equal parts.",
             "It covers {[the roof], as well as the 1,200 tiles} (see below).",
             "It is named after {[M. Theo] Lang-Roth}, a miller.",
+            "See {[clause 7](b)} of the lease.",
             "We met {Ada [Lang]} there.",
             "{Over [2,000]} guests came.",
             "It takes {at least [three days]}.",

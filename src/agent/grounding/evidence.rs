@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::claims::{self, Claim, Value};
-use super::units::{Measure, Unit};
 use crate::language::Language;
 use crate::message::{Call, Kind, Message, Source, ToolOutput};
 use crate::numbers::CURRENCIES;
 use crate::prose::{self, is_same_word};
+use crate::units::{Measure, Unit};
 
 /// Beyond so many, almost any number is the sum or difference of two.
 const MAX_OPERANDS: usize = 12;
@@ -19,6 +19,8 @@ pub(super) struct Statement {
     /// Its own, and those of its headings and its file's name.
     pub words: Vec<String>,
     pub figures: Vec<Claim>,
+    /// The words of each name that has several.
+    full_names: Vec<Vec<String>>,
     is_calculated: bool,
 }
 
@@ -28,7 +30,9 @@ impl Statement {
         let mut figures = claims::figures(&whole);
         figures.extend(claims::spelled(text).map(|value| Claim { place: 0..0, value, label: String::new() }));
         let words = prose::word_list(&whole);
-        Self { text: text.into(), source, words, figures, is_calculated: false }
+        let names = prose::names(&whole).into_iter().map(|name| prose::word_list(&whole[name]));
+        let full_names = names.filter(|words| words.len() > 1).collect();
+        Self { text: text.into(), source, words, figures, full_names, is_calculated: false }
     }
 
     pub fn has_word(&self, word: &str) -> bool {
@@ -38,10 +42,6 @@ impl Statement {
     /// Its folder and path.
     pub fn file(&self) -> Option<(&str, &str)> {
         self.source.as_ref().map(|source| (source.folder.as_str(), source.path.as_str()))
-    }
-
-    fn names(&self, measure: Measure) -> bool {
-        self.words.iter().any(|word| Measure::asked_by(word) == Some(measure))
     }
 
     fn has_unit(&self, unit: Unit) -> bool {
@@ -165,64 +165,21 @@ impl Evidence {
         prose::telling_words(text).map(|(_, word)| word).filter(|word| !self.question.has_word(word))
     }
 
-    /// Whether `text` is only the name of a result's file, which the question does not ask for.
-    pub fn is_stray_path(&self, text: &str) -> bool {
-        let text = text.trim_end_matches('.').to_lowercase();
-        let mut sources = self.current().iter().filter_map(|statement| statement.source.as_ref());
-        text.contains('.')
-            && sources.any(|source| source.path.to_lowercase().ends_with(&text))
-            && !["file", "document", "note", "where"].iter().any(|word| self.question.has_word(word))
-    }
-
-    pub fn asked_measure(&self) -> Option<Measure> {
-        self.question.words.iter().find_map(|word| Measure::asked_by(word))
-    }
-
-    /// Whether the current results speak of a measure, as "Height" does.
-    pub fn names(&self, measure: Measure) -> bool {
-        self.current().iter().any(|statement| statement.names(measure))
-    }
-
-    /// Whether a current result has a field such as "Phone: 555 0100", whose label the question holds.
-    pub fn has_asked_field(&self) -> bool {
-        let fields = self.current().iter().flat_map(|statement| statement.text.split("; "));
-        let labels = fields.filter_map(|field| Some(field.split_once(": ")?.0));
-        let mut labels = labels.map(|label| Vec::from_iter(prose::telling_words(label)));
-        labels.any(|label| !label.is_empty() && label.iter().all(|(_, word)| self.question.has_word(word)))
-    }
-
-    /// Whether `words` stand only in sentences that have nothing of the question, and follow none that has.
-    /// A field may just have another word for it.
-    pub fn is_beside_the_point(&self, words: &str) -> bool {
-        let asked = Vec::from_iter(prose::telling_words(&self.question.text));
-        let bears = |statement: &Statement| asked.iter().any(|(_, word)| statement.has_word(word));
-        let all = self.current();
-        let mut holding = (0..all.len()).filter(|at| all[*at].text.contains(words)).peekable();
-        let is_apart = |at: usize| !all[at].text.contains(": ") && !all[at.saturating_sub(1)..=at].iter().any(bears);
-        // A name on a line of its own is a title or a signature.
-        holding.peek().is_some() && holding.all(|at| is_apart(at) && all[at].text.len() > 3 * words.len())
-    }
-
-    /// Whether `sentence` makes one name of two people's, as "Ada Nair" of Ada Lang and Priya Nair.
-    pub fn mixes_names(&self, sentence: &str) -> bool {
-        let full_names = |text: &str| {
-            let names = prose::names(text).into_iter().map(|name| prose::word_list(&text[name]));
-            Vec::from_iter(names.filter(|words| words.len() > 1))
-        };
-        let known = Vec::from_iter(self.current().iter().chain([&self.question]).flat_map(|all| full_names(&all.text)));
-        let is_known = |words: &[String]| known.iter().any(|name| words.iter().all(|word| name.contains(word)));
-        full_names(sentence).iter().any(|name| !is_known(name) && name.chunks(1).all(is_known))
-    }
-
-    /// Whether a document that holds `figure` speaks of a measure. Another card's "Height" makes no height of a weight.
-    pub fn names_beside(&self, measure: Measure, figure: &Claim) -> bool {
-        let mut holding = self.current().iter().filter(|statement| statement.holds(figure));
-        holding.any(|own| self.current().iter().any(|other| other.file() == own.file() && other.names(measure)))
+    /// Whether `name` is made of two people's, as "Ada Nair" of Ada Lang and Priya Nair.
+    fn is_mixed(&self, name: &[String]) -> bool {
+        let [first, last] = name else { return false };
+        let known = || self.statements.iter().chain([&self.given]).flat_map(|statement| &statement.full_names);
+        let has = |known: &[String], word: &str| known.iter().any(|own| is_same_word(own, word));
+        !known().any(|known| has(known, first) && has(known, last))
+            && known().any(|known| known.first() == Some(first))
+            && known().any(|known| known.last() == Some(last))
     }
 
     pub fn holds(&self, claim: &Claim) -> bool {
         match &claim.value {
-            Value::Name(words) => words.iter().all(|word| self.has_word(word) || self.given.has_word(word)),
+            Value::Name(words) => {
+                words.iter().all(|word| self.has_word(word) || self.given.has_word(word)) && !self.is_mixed(words)
+            }
             _ => self.statements.iter().any(|statement| statement.holds(claim)),
         }
     }

@@ -4,7 +4,7 @@
 use super::clauses::{self, as_sentence, count_words};
 use super::evidence::{Evidence, Statement};
 use crate::chat::reading::SENTENCE;
-use crate::prose;
+use crate::{fields, prose};
 
 /// An answer is the question's words and about so many more.
 const EXTRA_WORDS: usize = 11;
@@ -34,7 +34,8 @@ fn shorten(text: &str, words: &str, [usual, most]: [usize; 2], may_cut_start: bo
     let runs = clauses::runs(text, most).into_iter();
     let runs = runs.filter(|run| run.start <= last_start && run.end >= start + words.len());
     let runs = Vec::from_iter(runs.map(|run| &text[run]));
-    let longest = runs.iter().filter(|run| count_words(run) <= usual).max_by_key(|run| run.len());
+    let longest =
+        runs.iter().filter(|run| count_words(run) <= usual).max_by_key(|run| (!clauses::leans(run), run.len()));
     longest.or_else(|| runs.iter().min_by_key(|run| run.len())).map(|run| as_sentence(run))
 }
 
@@ -44,8 +45,7 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
     let usual = usual_words(evidence);
     let own = |sentence: &str| {
         // A field's name before them may go, and so may an aside at their end.
-        let words = words
-            .split_once(": ")
+        let words = fields::name_and_value(words)
             .filter(|(name, _)| name.split(' ').count() <= FIELD_WORDS)
             .map_or(words, |(_, value)| value);
         let words = words

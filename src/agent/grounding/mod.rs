@@ -9,9 +9,10 @@ mod completing;
 mod evidence;
 mod extraction;
 mod placement;
+mod relevance;
 mod retelling;
 mod spans;
-mod units;
+mod wavering;
 
 use std::sync::LazyLock;
 
@@ -24,6 +25,7 @@ use spans::Spans;
 
 use crate::chat::{Probe, Review, Verdict, reading};
 use crate::message::{Message, is_look_up};
+use crate::units::{Quantity, Unit};
 use crate::{Result, prose};
 
 /// How a model says that the results do not hold the answer.
@@ -64,14 +66,6 @@ impl Grounding {
         Self { spans: Some(Spans::new(&this.evidence, outputs)), ..this }
     }
 
-    /// Whether a height or a weight is asked for, and the results neither speak of one nor give one.
-    pub fn lacks_asked_measure(&self) -> bool {
-        let mut units = self.evidence.current().iter().flat_map(|statement| &statement.figures).filter_map(Claim::unit);
-        // Bills leave the currency out.
-        let asked = self.evidence.asked_measure().filter(|asked| *asked != units::Measure::Money);
-        asked.is_some_and(|asked| !self.evidence.names(asked) && units.all(|unit| unit.measure != asked))
-    }
-
     fn withdraw(&mut self) -> Verdict {
         self.has_withdrawn = true;
         Verdict::Conclude(String::new())
@@ -110,19 +104,19 @@ impl Grounding {
         if let Some(rewrite) = parts.into_iter().find_map(|part| self.correct(text, part)) {
             return rewrite;
         }
-        // A sentence that adds a figure or a name of its own gives way to the source's.
-        let is_on_cards = self.spans.as_ref().is_some_and(Spans::are_on_cards);
-        let is_sound =
-            |sentence: &&str| self.is_sound(sentence) && !(is_on_cards && self.evidence.mixes_names(sentence));
         let sentence = sentence.zip(sentences.first()).map(|(sentence, first)| &sentence[first.clone()]);
         // Asked who did something, a small model takes any name of a letter.
-        let is_bystander = is_on_cards
+        let is_bystander = self.spans.as_ref().is_some_and(Spans::are_on_cards)
             && self.evidence.question.words.first().is_some_and(|first| first == "who")
             && self.evidence.is_beside_the_point(words);
         if is_bystander || sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
             return self.withdraw();
         }
-        Verdict::Conclude(extraction::conclude(&self.evidence, words, sentence.filter(is_sound)))
+        // A sentence that adds a figure or a name of its own gives way to the source's.
+        let answer = extraction::conclude(&self.evidence, words, sentence.filter(|sentence| self.is_sound(sentence)));
+        let chances = self.spans.as_ref().map_or(&[][..], |spans| &spans.chances);
+        let (question, usual) = (&self.evidence.question, extraction::usual_words(&self.evidence));
+        Verdict::Conclude(wavering::surer_than(&answer, question, chances, usual).unwrap_or(answer))
     }
 
     /// What becomes of the first sentence after a look-up, unless it can stay.
@@ -197,7 +191,7 @@ impl Grounding {
             Vec::from_iter(claims(sentence).into_iter().filter(|claim| matches!(claim.value, Value::Date { .. })));
         let is_figure_only = prose::words(sentence).all(|(place, word)| {
             word.starts_with(|sign: char| sign.is_ascii_digit())
-                || units::Unit::named(&word).is_some()
+                || Unit::named(&word).is_some()
                 || dates.iter().any(|date| date.place.contains(&place.start))
         });
         let says_nothing = sentence.is_empty() || self.evidence.is_stray_path(sentence);
@@ -206,8 +200,11 @@ impl Grounding {
         }
         let new: Vec<_> = claims(sentence).into_iter().filter(|claim| !question.holds(claim)).collect();
         let figures: Vec<_> = new.iter().filter(|claim| claim.is_figure()).collect();
-        let asked = self.evidence.asked_measure().filter(|_| !figures.is_empty());
-        let measures = |figure: &Claim, asked| figure.may_measure(asked) || self.evidence.names_beside(asked, figure);
+        let asked = self.evidence.asked_quantity().filter(|_| !figures.is_empty());
+        let measures = |figure: &Claim, asked: Quantity| {
+            (figure.may_measure(asked.measure) || self.evidence.names_beside(asked, figure))
+                && !self.evidence.is_other_than(asked, figure)
+        };
         if asked.is_some_and(|asked| !figures.iter().any(|figure| measures(figure, asked))) {
             return false;
         }
@@ -230,7 +227,7 @@ impl Review for Grounding {
         self.spans.as_ref().map(|_| reading::LEAD)
     }
 
-    fn choose(&self, probe: &mut Probe) -> Result<Vec<u32>> {
-        self.spans.as_ref().map_or(Ok(Vec::new()), |spans| spans.choose(probe))
+    fn choose(&mut self, probe: &mut Probe) -> Result<Vec<u32>> {
+        self.spans.as_mut().map_or(Ok(Vec::new()), |spans| spans.choose(probe))
     }
 }

@@ -6,12 +6,13 @@ use std::ops::Range;
 use super::completing::complete;
 use super::evidence::Evidence;
 use super::placement::{Placement, is_inside_word};
-use crate::Result;
+use super::wavering::Chances;
 use crate::chat::Probe;
 use crate::chat::reading::{NOT_FOUND, SENTENCE};
 use crate::decode::log_sum_exp;
 use crate::message::ToolOutput;
 use crate::numbers::CURRENCIES;
+use crate::{Result, fields};
 
 /// What the log-probability of copying a span and stopping counts for in its score. Fitted, like the
 /// other weights, by logistic regression, so that scores are the log-odds of being the answer.
@@ -35,6 +36,9 @@ const HOPELESS: f32 = -16.0;
 /// A longer answer is weighed as if it stopped there with this log-probability, and then completed.
 const MAX_TOKENS: usize = 16;
 const UNFINISHED: f32 = -0.7;
+/// Where the model was not asked to the end, it is taken to stop within so many tokens, with this log-probability.
+const GUESSED_TOKENS: usize = 4;
+const GUESSED_STOP: f32 = -1.2;
 /// A pass takes so many tokens for little more than the price of one.
 const STEP_TOKENS: usize = 8;
 const MAX_PASSES: usize = 10;
@@ -52,6 +56,8 @@ pub(super) struct Spans {
     lead_needed: f32,
     /// A sentence made from the question would state what the excerpts do not.
     pub is_loose: bool,
+    /// For running text, once the model has been asked.
+    pub chances: Vec<Chances>,
 }
 
 /// The spans that begin at one place.
@@ -82,17 +88,28 @@ impl Span {
 }
 
 impl Start {
-    fn weighed(&self) -> impl Iterator<Item = Span> {
-        self.stopping.iter().zip(&self.ends).enumerate().filter_map(|(at, (stopping, end))| {
-            let ((place, prior), likelihood) = (end.clone()?, self.copying[..=at].iter().sum::<f32>() + stopping);
-            Some(Span {
-                sentence: self.sentence,
-                place,
-                tokens: at + 1,
-                likelihood,
-                score: LIKELIHOOD * likelihood + prior,
-            })
+    /// The one that ends with the token `at`, if one can.
+    fn span(&self, at: usize, likelihood: f32) -> Option<Span> {
+        let (place, prior) = self.ends.get(at)?.clone()?;
+        Some(Span {
+            sentence: self.sentence,
+            place,
+            tokens: at + 1,
+            likelihood,
+            score: LIKELIHOOD * likelihood + prior,
         })
+    }
+
+    fn weighed(&self) -> impl Iterator<Item = Span> {
+        let stopping = self.stopping.iter().enumerate();
+        stopping.filter_map(|(at, stopping)| self.span(at, self.copying[..=at].iter().sum::<f32>() + stopping))
+    }
+
+    /// One that stands for all that were not weighed.
+    fn guessed(&self) -> Option<Span> {
+        let likelihood = self.copying.iter().sum::<f32>() + GUESSED_STOP;
+        let next = (self.stopping.len()..self.ends.len()).filter_map(|at| self.span(at, likelihood));
+        next.take(GUESSED_TOKENS).min_by(|a, b| b.score.total_cmp(&a.score))
     }
 
     /// The most that any other of its spans could score.
@@ -125,10 +142,8 @@ fn may_begin(text: &str, at: usize, sign: char) -> bool {
     leads_figure || leads_word || CURRENCIES.contains(sign) || "\"«".contains(sign)
 }
 
-/// Whether a field of a card or a row ends at this place, and in a digit.
 fn is_bare_figure_end(text: &str, at: usize) -> bool {
-    let (before, after) = text.split_at(at);
-    before.ends_with(char::is_numeric) && before.contains(": ") && (after.is_empty() || after.starts_with(';'))
+    text[..at].ends_with(char::is_numeric) && fields::ends_at(text, at)
 }
 
 fn total(logarithms: impl Iterator<Item = f32>) -> f32 {
@@ -157,14 +172,20 @@ impl Spans {
     pub fn new(evidence: &Evidence, outputs: &[ToolOutput]) -> Self {
         let strength = outputs.iter().filter_map(|output| output.strength).reduce(f32::max);
         let is_on_subject =
-            evidence.asked_measure().is_some_and(|measure| evidence.names(measure)) || evidence.has_asked_field();
+            evidence.asked_quantity().is_some_and(|asked| evidence.names(asked)) || evidence.has_asked_field();
         let is_loose = outputs.iter().all(|output| output.is_loose);
         let lead_needed = match strength {
             None if is_loose => LEAD_IF_LOOSE,
             None if !is_on_subject => LEAD_ON_CARD,
             _ => LEAD_IN_PROSE,
         };
-        Self { placement: Placement::new(&evidence.question, outputs), strength, lead_needed, is_loose }
+        Self {
+            placement: Placement::new(&evidence.question, outputs),
+            strength,
+            lead_needed,
+            is_loose,
+            chances: Vec::new(),
+        }
     }
 
     pub fn are_on_cards(&self) -> bool {
@@ -237,9 +258,19 @@ impl Spans {
             || self.strength.is_some_and(|strength| odds(strength) > 0.0)
     }
 
+    fn chances(&self, starts: &[Start]) -> Vec<Chances> {
+        let spans = Vec::from_iter(starts.iter().flat_map(|start| start.weighed().chain(start.guessed())));
+        let all = total(spans.iter().map(|span| span.score));
+        let sentences = self.placement.sentences.iter().enumerate().map(|(index, sentence)| {
+            let own = spans.iter().filter(|span| span.sentence == index);
+            Chances::new(&sentence.text, own.map(|span| (span.place.clone(), (span.score - all).exp())))
+        });
+        sentences.collect()
+    }
+
     /// The tokens that the reply goes on with: the best span and what follows it, or "not found".
     /// There are none if the model would copy nothing, and is to write as it likes.
-    pub fn choose(&self, probe: &mut Probe) -> Result<Vec<u32>> {
+    pub fn choose(&mut self, probe: &mut Probe) -> Result<Vec<u32>> {
         let (tokenizer, first) = (probe.tokenizer, probe.next()?);
         let (mut starts, not_found) = (self.starts(probe, &first)?, tokenizer.encode(&format!(" {NOT_FOUND}"))?);
         // A vocabulary of bytes begins every answer with the same space.
@@ -250,6 +281,9 @@ impl Spans {
             return Ok(not_found);
         }
         Self::weigh(probe, &mut starts)?;
+        if !self.are_on_cards() {
+            self.chances = self.chances(&starts);
+        }
         let spans: Vec<_> = starts.iter().flat_map(Start::weighed).collect();
         Ok(match likeliest_to_hold_answer(&spans) {
             None => Vec::new(),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Reading, decode, split};
+use crate::fields;
 
 pub(super) fn read(bytes: &[u8]) -> Reading {
     let (source, mut text) = (decode(bytes)?, String::new());
@@ -26,8 +27,8 @@ fn plain(value: &Value) -> Option<String> {
 fn write(value: &Value, keys: &str, text: &mut String) {
     match (value, plain(value)) {
         (Value::Object(members), _) => {
-            let named = members.iter().filter_map(|(key, value)| Some(format!("{key}: {}", plain(value)?)));
-            let named = named.collect::<Vec<_>>().join("; ");
+            let named = members.iter().filter_map(|(key, value)| Some(fields::write(key, &plain(value)?)));
+            let named = named.collect::<Vec<_>>().join(fields::BETWEEN);
             if !named.is_empty() {
                 text.extend([keys, &named, "\n\n"]);
             }

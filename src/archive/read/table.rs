@@ -7,6 +7,7 @@ use calamine::{Data, Reader};
 
 use super::{MAX_BYTES, Reading, damaged, decode, package, split, too_large};
 use crate::archive::split::Block;
+use crate::fields;
 use crate::message::Place;
 
 /// The header and the separator are looked for in so many rows.
@@ -28,10 +29,10 @@ pub(super) fn line(names: &[String], cells: &[String]) -> String {
         } else if line.ends_with(':') {
             " "
         } else {
-            "; "
+            fields::BETWEEN
         };
-        line.extend(names.get(column).filter(|name| !name.is_empty()).map(|name| format!("{name}: ")));
-        line += &split::one_line(cell);
+        let (name, value) = (names.get(column).filter(|name| !name.is_empty()), split::one_line(cell));
+        line += &name.map(|name| fields::write(name, &value)).unwrap_or(value);
     }
     line
 }

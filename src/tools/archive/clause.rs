@@ -62,7 +62,7 @@ fn quote(archive: &Snapshot, subject: &str, _: &Context) -> Result<ToolOutput> {
     let manner = terms(MANNER);
     let words = prose::words(subject).filter(|(_, word)| terms(word).iter().all(|term| !manner.contains(term)));
     let subject = words.map(|(place, _)| &subject[place]).collect::<Vec<_>>().join(" ");
-    let Some(best) = archive.rank(&subject, 1)?.best.into_iter().next().filter(|best| best.coverage >= 0.5) else {
+    let Some(best) = archive.candidates(&subject)?.best.into_iter().next().filter(|best| best.coverage >= 0.5) else {
         return Ok(nothing_matches());
     };
     let Passage { document, number, place, .. } = &best.passage;

@@ -1,5 +1,6 @@
 //! Whether a question is a look-up, and what to look up for it.
 
+use super::search::RELEVANT;
 use super::{Recognised, after_opening};
 use crate::archive::{Ranked, Ranking, Snapshot};
 use crate::tools::{Certainty, Context};
@@ -7,7 +8,7 @@ use crate::{Result, prose};
 
 /// From this share on, a question is taken to be about the archive.
 const STRONG: f32 = 0.45;
-const QUESTION_WORDS: &str = "what which who whom whose when where why how name is are was were did does do has have \
+const QUESTION_WORDS: &str = "what which who whom whose when where why how name cite identify is are was were did does do has have \
     кто что где когда почему сколько какой какая какие каков какова";
 const PREPOSITIONS: &str =
     "in on at to for from by with of since until during after before under в на с к у о от до из за по для";
@@ -72,6 +73,7 @@ const TO_MAKE: [&str; 35] = [
     "переведи",
     "придумай",
 ];
+const ASKING: &str = "what which who when where why how";
 /// These may point back at an earlier turn.
 const POINTERS: &str = "it they its their them that this and они оно их это а";
 
@@ -120,12 +122,11 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
         || words.iter().all(|word| prose::is_little(word));
     let wants_made = after_opening(question, &TO_MAKE).is_some();
-    let wants_other = is_small_talk || wants_made;
     // Advice may be in the archive, if it is asked for as a question. A poem is not. And "you" may be anyone.
     if !opens_as_question && (wants_made || is_small_talk && !is_question) {
         return Ok(None);
     }
-    let mut ranking = archive.rank(&query, 1)?;
+    let mut ranking = archive.candidates(&query)?;
     // The figure in "Was he 178 cm tall?" may be wrong, and must not hide the right one.
     let is_figure = |word: &str| word.contains(char::is_numeric) && !word.contains(char::is_alphabetic);
     if prose::asks_yes_or_no(question)
@@ -133,7 +134,7 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
         && ranking.best.first().is_some_and(|best| best.missing_names > 0)
     {
         query = Vec::from_iter(query.split(' ').filter(|word| !is_figure(word))).join(" ");
-        ranking = archive.rank(&query, 1)?;
+        ranking = archive.candidates(&query)?;
     }
     let is_strong = |best: &Ranked| best.share() >= STRONG && ranking.is_no_accident(best) || best.is_near_in_meaning();
     let is_strong = ranking
@@ -143,6 +144,9 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let has_name = ranking.words.iter().any(|word| word.word.is_name);
     let knows_names = has_name && ranking.best.first().is_some_and(|best| best.missing_names == 0);
     let is_question = is_question || knows_names && after_opening(question, &TO_TELL_OF).is_some();
+    // In "On which island will you find Mount Ida?", "you" is anyone.
+    let is_near = ranking.best.first().is_some_and(|best| best.share() >= RELEVANT && ranking.is_no_accident(best));
+    let wants_other = is_small_talk && !(has(ASKING, &words) && (knows_names || is_near)) || wants_made;
     let is_bare = !is_strong && !has_name;
     let points_back = context.is_follow_up
         && (words.iter().any(|word| prose::stands_for_person(word)) || is_bare && has(POINTERS, &words));

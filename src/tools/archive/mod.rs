@@ -10,6 +10,7 @@ mod list;
 mod person;
 mod relative;
 mod search;
+mod topics;
 
 use std::sync::Arc;
 

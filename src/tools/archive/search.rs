@@ -18,7 +18,7 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
 };
 
 /// Below this share of the query, a passage is about something else.
-const RELEVANT: f32 = 0.31;
+pub(super) const RELEVANT: f32 = 0.31;
 /// Running text is worth reading from this score on too, if its document has all the names.
 const RELEVANT_SCORE: f32 = 0.8;
 /// What each name that the document lacks takes off the strength of a match.
@@ -77,7 +77,7 @@ impl Ranking {
 }
 
 pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
-    let mut ranking = archive.rank(query, PASSAGES_SHOWN)?;
+    let mut ranking = archive.candidates(query)?;
     let fit = |ranked: &Ranked| ranked.fit(query);
     ranking.best.retain(|ranked| fit(ranked) != Some(Fit::None));
     let prose = ranking.best.first().filter(|best| is_prose(best));
@@ -160,7 +160,15 @@ fn card_in_other_letters(archive: &Snapshot, query: &str) -> Result<ToolOutput> 
         && let passages = archive.passages(card.key, 0..usize::MAX)?
         && passages.iter().all(|passage| archive.is_on_card(passage))
     {
-        return Ok(show(Kind::Excerpts, passages.iter().map(|passage| passage.source()).collect()));
+        let output = show(Kind::Excerpts, passages.iter().map(Passage::source).collect());
+        // The name is known to be the card's, though no word of it matches.
+        let asked = Vec::from_iter(query.split(' ').filter(|word| !names.contains(word))).join(" ");
+        let fit = fit(&asked, &output.text);
+        return Ok(if fit == Fit::None {
+            nothing_matches()
+        } else {
+            ToolOutput { is_loose: fit == Fit::Loose, ..output }
+        });
     }
     Ok(nothing_matches())
 }

@@ -1,7 +1,9 @@
 //! The units that everyday figures come in, so that 176 kg is not taken for 176 cm.
 
+use crate::prose;
+
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Measure {
+pub(crate) enum Measure {
     Length,
     Mass,
     Money,
@@ -9,7 +11,7 @@ pub(super) enum Measure {
     Share,
 }
 
-/// The spellings of each unit. One that ends in `*` stands for all words that begin so.
+/// The spellings of each unit.
 const UNITS: [(Measure, &[&str]); 5] = [
     (
         Measure::Length,
@@ -52,19 +54,17 @@ const UNITS: [(Measure, &[&str]); 5] = [
     (Measure::Share, &["% percent* процент*"]),
 ];
 
-/// The words by which a question asks for a measure, and a source gives one.
-const ASKED_BY: [(Measure, &str); 3] = [
-    (Measure::Length, "tall height рост роста ростом высота высоты высотой"),
+/// The [plain forms](prose::plain_form) of the words by which a question asks for a quantity, and a source gives one.
+const QUANTITIES: [(Measure, &str); 5] = [
+    (Measure::Length, "height рост роста ростом высота высоты высотой"),
+    (Measure::Length, "wide ширин*"),
+    (Measure::Length, "deep глубин*"),
     (Measure::Mass, "weigh* heavy вес веса весом весил* весит весят"),
     (Measure::Money, "cost costs price* salary стоит стоил* стоимост* цена цены цену"),
 ];
 
-fn is_spelled(word: &str, spellings: &str) -> bool {
-    spellings.split(' ').any(|known| known.strip_suffix('*').map_or(word == known, |start| word.starts_with(start)))
-}
-
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Unit {
+pub(crate) struct Unit {
     pub measure: Measure,
     spellings: &'static str,
 }
@@ -74,12 +74,21 @@ impl Unit {
     pub fn named(word: &str) -> Option<Self> {
         let mut all =
             UNITS.iter().flat_map(|&(measure, units)| units.iter().map(move |spellings| Self { measure, spellings }));
-        all.find(|unit| is_spelled(word, unit.spellings))
+        all.find(|unit| prose::is_among(unit.spellings, word))
     }
 }
 
-impl Measure {
-    pub fn asked_by(word: &str) -> Option<Self> {
-        ASKED_BY.iter().find(|(_, spellings)| is_spelled(word, spellings)).map(|(measure, _)| *measure)
+/// What is measured. A width is no height, though their units are the same.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Quantity {
+    pub measure: Measure,
+    spellings: &'static str,
+}
+
+impl Quantity {
+    /// `word` is in lower case.
+    pub fn named(word: &str) -> Option<Self> {
+        let mut all = QUANTITIES.into_iter().map(|(measure, spellings)| Self { measure, spellings });
+        all.find(|quantity| prose::is_among(quantity.spellings, prose::plain_form(word)))
     }
 }
