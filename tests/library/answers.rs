@@ -136,6 +136,18 @@ fn a_summary_that_strays_gets_the_documents_own_sentence() {
     assert_eq!(run(&folder, "Summarise the file dom.txt", &[english]).0.text, english);
 }
 
+#[test]
+fn a_sentence_that_drops_a_denial_gives_way_to_the_source() {
+    let rule = "The tenant may not run machines after 8 pm.";
+    let folder = Folder::new([("lease.txt", format!("{rule} The rent is due monthly."))]);
+    let banned = "The tenant is forbidden to run machines after 8 pm.";
+    for (said, expected) in [("The tenant may run machines after 8 pm.", rule), (banned, banned)] {
+        assert_eq!(run(&folder, "Summarise lease.txt", &[said]).0.text, expected);
+        let reply = format!(" after 8 pm\nSentence: {said}");
+        assert_eq!(run(&folder, "When may the tenant run machines?", &[&reply]).0.text, expected);
+    }
+}
+
 /// Three paragraphs of running text, too long together for a card.
 fn memoir() -> Folder {
     let filler = |subject: &str| format!(" Nothing else about the {subject} is worth setting down here.").repeat(10);

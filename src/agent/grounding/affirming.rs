@@ -8,12 +8,17 @@ use super::extraction::usual_words;
 use crate::prose;
 
 /// `t` is what is left of "n't".
-const DENIALS: &str = "no not t cannot never none nor without unless except if не нет ни без кроме если";
+const NEGATIONS: &str = "no not t cannot never none nor without не нет ни без";
+const CONDITIONS: &str = "unless except if кроме если";
+/// A retelling may deny in these words too.
+const BANS: &str = "prohibit* forbid* ban bans banned unable fail* refus* lack* avoid* запре* нельзя";
 /// In choosing a sentence, a name of two words counts for less than one word that says what is asked of it.
 const NAME: usize = 2;
 const PLAIN_WORD: usize = 5;
 /// A sentence with so many words of the question is about it, even if it has another word for the rest.
 const WORDS_TO_THE_POINT: usize = 3;
+/// So many words after a denial tell what it denies.
+const DENIED_WORDS: usize = 2;
 
 pub(super) enum Affirmation {
     Stands,
@@ -23,7 +28,21 @@ pub(super) enum Affirmation {
 }
 
 fn denies(text: &str) -> bool {
-    prose::words(text).any(|(_, word)| prose::is_among(DENIALS, &word))
+    prose::words(text).any(|(_, word)| prose::is_among(NEGATIONS, &word) || prose::is_among(CONDITIONS, &word))
+}
+
+/// Whether `sentence` affirms the very words that a source denies: "may run machines" for "may not run machines".
+pub(super) fn drops_denial(evidence: &Evidence, sentence: &str) -> bool {
+    let said = Statement::new(sentence, "", None);
+    let is_turned = |statement: &Statement| {
+        prose::words(&statement.text).filter(|(_, word)| prose::is_among(NEGATIONS, word)).any(|(place, _)| {
+            let denied = prose::telling_words(clauses::first(&statement.text[place.end..])).take(DENIED_WORDS);
+            let denied = Vec::from_iter(denied);
+            !denied.is_empty() && denied.iter().all(|(_, word)| said.has_word(word))
+        })
+    };
+    !said.words.iter().any(|word| prose::is_among(NEGATIONS, word) || prose::is_among(BANS, word))
+        && evidence.current().iter().any(is_turned)
 }
 
 /// Whether `statement` has all the telling words of `question`, and in their order: who sold to whom depends on that.

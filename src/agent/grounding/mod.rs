@@ -112,7 +112,7 @@ impl Grounding {
         if is_bystander || sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
             return self.withdraw();
         }
-        // A sentence that adds a figure or a name of its own gives way to the source's.
+        // A sentence that adds a figure or a name, or drops a denial, gives way to the source's.
         let answer = extraction::conclude(&self.evidence, words, sentence.filter(|sentence| self.is_sound(sentence)));
         let chances = self.spans.as_ref().map_or(&[][..], |spans| &spans.chances);
         let (question, usual) = (&self.evidence.question, extraction::usual_words(&self.evidence));
@@ -164,6 +164,7 @@ impl Grounding {
 
     fn is_sound(&self, sentence: &str) -> bool {
         claims(sentence).iter().all(|claim| !self.is_doubtful(claim))
+            && !affirming::drops_denial(&self.evidence, sentence)
     }
 
     fn is_doubtful(&self, claim: &Claim) -> bool {

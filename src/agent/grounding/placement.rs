@@ -34,7 +34,7 @@ pub(super) struct Sentence {
 pub(super) struct Placement {
     pub sentences: Vec<Sentence>,
     /// How many telling words the question has, and which of them names what is wanted.
-    asked: usize,
+    pub asked: usize,
     kind: Option<usize>,
     wants_figure: bool,
     /// Such a question holds its own answer.

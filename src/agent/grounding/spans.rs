@@ -22,8 +22,10 @@ const PER_TOKEN: f32 = -0.01;
 const PER_SCORE: f32 = 0.01;
 
 /// In running text, the log-odds that the answer is absent: a base, and the weights of the match's strength,
-/// of the log-probability of "not found", and of all spans' scores.
-const ABSENT: [f32; 4] = [5.6, -3.35, 0.4, -1.15];
+/// of the log-probability of "not found", of all spans' scores, and of the question's telling words.
+const ABSENT: [f32; 5] = [13.5, -3.5, 0.48, -0.84, -1.26];
+/// A short question matches well by chance, and a long one seldom matches in full. Past these counts, that changes no more.
+const SHORT_AND_LONG: (usize, usize) = (4, 7);
 /// By how many nats "not found" must beat all spans together to win by itself. A card is terse, and says "wife"
 /// for "married", so there missing words tell little and the model's own doubt has to do.
 const LEAD_IN_PROSE: f32 = 3.0;
@@ -251,7 +253,8 @@ impl Spans {
     /// `doubt` is the log-probability of "not found".
     fn is_absent(&self, doubt: f32, spans: &[Span]) -> bool {
         let odds = |strength: f32| {
-            let signs = [1.0, strength, doubt.max(HOPELESS), total(spans.iter().map(|span| span.score))];
+            let asked = self.placement.asked.clamp(SHORT_AND_LONG.0, SHORT_AND_LONG.1) as f32;
+            let signs = [1.0, strength, doubt.max(HOPELESS), total(spans.iter().map(|span| span.score)), asked];
             ABSENT.iter().zip(signs).map(|(weight, sign)| weight * sign).sum::<f32>()
         };
         doubt > total(spans.iter().map(|span| span.likelihood)) + self.lead_needed
@@ -328,6 +331,8 @@ mod tests {
             Spans::new(&Evidence::new(&messages), messages[2].outputs()).is_absent(doubt.ln(), &[span(0, 0..2, 0.2)])
         };
         assert_eq!([2.7, 1.2].map(|strength| is_absent("Which size?", Some(strength), 0.1)), [false, true]);
+        let questions = ["Which size?", "Which size of boot did the old harbour pilot wear?"];
+        assert_eq!(questions.map(|question| is_absent(question, Some(2.0), 0.1)), [true, false]);
         assert_eq!([0.1, 0.7].map(|doubt| is_absent("Which size?", None, doubt)), [false, true]);
         assert!(!is_absent("How tall?", None, 0.7) && !is_absent("Which phone number?", None, 0.7));
     }
