@@ -1,5 +1,5 @@
 //! A sentence made of one span states it as a fact: "It was written in German". Where the model wavered between
-//! spans, the source's own words say more and risk nothing: "It was in Latin, apart from a line in German".
+//! spans, the source's own words are the safer answer: "It was in Latin, apart from a line in German".
 
 use std::ops::Range;
 
