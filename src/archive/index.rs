@@ -172,8 +172,17 @@ fn fingerprint(home: &Path, index: &tantivy::Index) -> Result<String> {
 
 fn open_stored(home: &Path) -> Option<(tantivy::Index, Manifest)> {
     let manifest: Manifest = serde_json::from_slice(&store::read_sealed(&home.join("manifest.json"))?).ok()?;
-    let index = tantivy::Index::open_in_dir(home).ok()?;
-    (manifest.version == VERSION && manifest.index == fingerprint(home, &index).ok()?).then_some((index, manifest))
+    let mut index = tantivy::Index::open_in_dir(home).ok()?;
+    let is_whole = manifest.version == VERSION && manifest.index == fingerprint(home, &index).ok()?;
+    (is_whole && remove_uncommitted(&mut index).is_ok()).then_some((index, manifest))
+}
+
+/// A killed update leaves files that may hold deleted text, under names that the next update would take again.
+fn remove_uncommitted(index: &mut tantivy::Index) -> Result<()> {
+    let mut committed = index.load_metas()?.list_segment_files();
+    committed.insert("meta.json".into());
+    index.directory_mut().garbage_collect(|| committed)?;
+    Ok(())
 }
 
 fn create(home: &Path, folders: &[Folder]) -> Result<(tantivy::Index, Manifest)> {

@@ -52,6 +52,27 @@ fn a_kill_at_any_moment_of_indexing_leaves_an_index_that_works() {
     }
 }
 
+/// The test above meets this moment only by chance.
+#[test]
+fn files_of_an_update_that_was_killed_before_its_commit_are_removed() {
+    let home = with_a_note();
+    home.write("kb/shed.md", "The shed is green.").ok("index", &[]);
+    let meta = &home.traces("cache/indexes", "\"segment_id\"")[0];
+    let read =
+        |name: &str| serde_json::from_slice::<Value>(&std::fs::read(meta.with_file_name(name)).unwrap()).unwrap();
+    let segment = read("meta.json")["segments"][0]["segment_id"].as_str().unwrap().replace('-', "");
+    let mut managed = read(".managed.json");
+    for name in (0..32).map(|operation| format!("{segment}.{operation}.del")) {
+        std::fs::write(meta.with_file_name(&name), "uncommitted").unwrap();
+        managed.as_array_mut().unwrap().push(name.into());
+    }
+    std::fs::write(meta.with_file_name(".managed.json"), managed.to_string()).unwrap();
+
+    home.write("kb/gate.md", "The gate code is now 9130.");
+    assert_eq!(["9130", "4471", "shed"].map(|word| home.json("search", &[word])["total"].clone()), [1, 0, 1]);
+    assert!(home.traces("cache", "uncommitted").is_empty());
+}
+
 #[test]
 fn after_a_kill_of_a_first_run_two_more_at_once_are_both_right() {
     let (home, start) = (with_a_note(), Instant::now());
