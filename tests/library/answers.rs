@@ -132,6 +132,7 @@ fn a_summary_that_strays_gets_the_documents_own_sentence() {
         assert_eq!(summary("Summarise house.txt", stray), format!("{kept} {own}"));
         assert_eq!(summary("Write a complaint from house.txt", stray), format!("{kept} {stray}"));
     }
+    assert_eq!(summary("Summarise house.txt", kept).matches(kept).count(), 1);
     let (folder, english) = (Folder::new([("dom.txt", "Крыша течёт над лестницей.")]), "The roof leaks.");
     assert_eq!(run(&folder, "Summarise the file dom.txt", &[english]).0.text, english);
 }

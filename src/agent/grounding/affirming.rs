@@ -2,14 +2,11 @@
 //! excerpts bears it out, and otherwise gives way to what they do say.
 
 use super::claims::{Claim, claims};
-use super::clauses::{self, as_sentence};
+use super::clauses::{self, NEGATIONS, as_sentence, denies};
 use super::evidence::{Evidence, Statement};
 use super::extraction::usual_words;
 use crate::prose;
 
-/// `t` is what is left of "n't".
-const NEGATIONS: &str = "no not t cannot never none nor without не нет ни без";
-const CONDITIONS: &str = "unless except if кроме если";
 /// A retelling may deny in these words too.
 const BANS: &str = "prohibit* forbid* ban bans banned unable fail* refus* lack* avoid* запре* нельзя";
 /// In choosing a sentence, a name of two words counts for less than one word that says what is asked of it.
@@ -25,10 +22,6 @@ pub(super) enum Affirmation {
     GivesWayTo(String),
     /// The excerpts do not speak of what is asked.
     Baseless,
-}
-
-fn denies(text: &str) -> bool {
-    prose::words(text).any(|(_, word)| prose::is_among(NEGATIONS, &word) || prose::is_among(CONDITIONS, &word))
 }
 
 /// Whether `sentence` affirms the very words that a source denies: "may run machines" for "may not run machines".
@@ -88,9 +81,7 @@ fn bearing(statement: &Statement, question: &Statement, words: &[(String, usize)
 fn quote(evidence: &Evidence, statement: &Statement, words: &[(String, usize)]) -> String {
     let text = statement.text.replace('\n', " ");
     let weigh = |part: &str| bearing(&Statement::new(part, "", None), &evidence.question, words);
-    let runs = clauses::runs(&text, usual_words(evidence)).into_iter();
-    let runs = runs
-        .filter(|run| !clauses::leans(&text[run.clone()]) && !denies(&text[..run.start]) && !denies(&text[run.end..]));
+    let runs = clauses::standing_alone(&text, usual_words(evidence));
     let best = runs.map(|run| (weigh(&text[run.clone()]), run.len(), &text[run])).max();
     as_sentence(best.filter(|(weight, ..)| 3 * weight > 2 * weigh(&text)).map_or(&text, |(.., part)| part))
 }

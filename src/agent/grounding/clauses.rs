@@ -9,6 +9,9 @@ const LIMITS: &str = "but except unless if provided only но кроме есл�
 /// A clause that begins so says something else without the rest of its sentence.
 const LEANING: &str =
     "if although though while whereas because when where which who is are was were has have had хотя когда пока";
+/// `t` is what is left of "n't".
+pub(super) const NEGATIONS: &str = "no not t cannot never none nor without не нет ни без";
+const CONDITIONS: &str = "unless except if кроме если";
 const MARKS: [&str; 5] = [", ", "; ", ": ", " (", "—"];
 /// So few words are taken for an item of a list.
 const ITEM_WORDS: usize = 3;
@@ -19,6 +22,10 @@ fn begins_with(list: &str, text: &str) -> bool {
 
 pub(super) fn leans(clause: &str) -> bool {
     begins_with(LEANING, clause)
+}
+
+pub(super) fn denies(text: &str) -> bool {
+    prose::words(text).any(|(_, word)| prose::is_among(NEGATIONS, &word) || prose::is_among(CONDITIONS, &word))
 }
 
 /// What is left of a sentence, as far as its first mark.
@@ -67,6 +74,14 @@ pub(super) fn runs(text: &str, most_words: usize) -> Vec<Range<usize>> {
     all.filter(|run| !run.is_empty() && fits(&text[run.clone()])).collect()
 }
 
+/// The [`runs`] that need no more of their sentence, and leave no denial or condition of it behind.
+pub(super) fn standing_alone(text: &str, most_words: usize) -> impl Iterator<Item = Range<usize>> {
+    runs(text, most_words).into_iter().filter(|run| {
+        run.len() == text.len()
+            || !(leans(&text[run.clone()]) || denies(&text[..run.start]) || denies(&text[run.end..]))
+    })
+}
+
 pub(super) fn as_sentence(text: &str) -> String {
     // A source's line may be an item of a list, in Markdown.
     let text =
@@ -90,5 +105,13 @@ mod tests {
         assert!(runs("She was raised in North and West Africa by an aunt.").is_empty());
         assert_eq!(runs("The old roof leaked badly and the owner would not pay."), ["The old roof leaked badly"]);
         assert!(runs("The old roof leaked badly, and the owner would not pay.").contains(&"the owner would not pay."));
+    }
+
+    #[test]
+    fn a_clause_does_not_stand_without_its_denial_or_condition() {
+        let alone = |text: &'static str| Vec::from_iter(standing_alone(text, 6).map(|run| &text[run]));
+        assert!(alone("The lease says this much: the deposit is 900 euros.").contains(&"the deposit is 900 euros."));
+        assert!(!alone("This much is not true: the deposit is 900 euros.").contains(&"the deposit is 900 euros."));
+        assert!(alone("If a dog is kept, the deposit is 900 euros.").is_empty());
     }
 }

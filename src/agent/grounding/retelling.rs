@@ -1,4 +1,4 @@
-//! A summary says only what its document does. A sentence that strays gives way to the document's own.
+//! A summary says only what its document does. A sentence that strays or comes again gives way to the document's own.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ impl Grounding {
     pub(super) fn replace_if_astray(&mut self, text: &str, place: Range<usize>) -> Option<Verdict> {
         let (stand_ins, sentence, before) = (self.stand_ins?, &text[place.clone()], &text[..place.start]);
         let words = Vec::from_iter(self.evidence.new_words(sentence).filter(|word| !prose::is_among(REPORTING, word)));
-        if self.evidence.has_most_of(&words) && self.is_sound(sentence) {
+        if !before.contains(sentence.trim()) && self.evidence.has_most_of(&words) && self.is_sound(sentence) {
             return None;
         }
         let likeness = |statement: &&Statement| {

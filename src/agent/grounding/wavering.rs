@@ -55,8 +55,7 @@ pub(super) fn surer_than(
             cores.iter().filter(|(core, _)| holds(core)).map(|(_, chance)| chance).sum()
         };
         own += chance(&|core| answer.contains(&spaced(&text[core.clone()])));
-        let runs = clauses::runs(text, most_words).into_iter();
-        let runs = runs.filter(|run| run.len() == text.len() || !clauses::leans(&text[run.clone()]));
+        let runs = clauses::standing_alone(text, most_words);
         rivals.extend(runs.map(|run| (chance(&|core| run.start <= core.start && core.end <= run.end), &text[run])));
     }
     let worth = |(chance, run): &(f32, &str)| chance + PER_BYTE * run.len() as f32;
