@@ -15,7 +15,7 @@ use super::Sequence;
 use crate::store::{self, Claim};
 
 /// Raise this with any change to the cache's layout or to the arithmetic that fills it.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// The most that all saved prefixes take together. The least recently used go first.
 const MAX_BYTES: u64 = 1 << 30;
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use half::f16;
 
 use super::cpu::{CpuKernels, fill_new, rms_scale};
-use super::halves::{MAX_ROWS, add_product};
+use super::halves::{MAX_ROWS, RUN, Run, Upcoming, add_product};
 use super::isa::vectorized;
 use super::pages::{PAGE_TOKENS, Pages};
 use super::pool::Disjoint;
@@ -18,10 +18,11 @@ use super::{Attending, Heads};
 /// Query rows (tokens times the heads that share a KV head) in one task.
 const TASK_ROWS: usize = 48;
 
+/// Queries and outputs lie as values do in a slab: the first run of every row, then the second.
 #[derive(Default)]
 struct Scratch {
-    queries: Vec<f32>,
-    outputs: Vec<f32>,
+    queries: Vec<Run<f32>>,
+    outputs: Vec<Run<f32>>,
     softmax: Vec<Softmax>,
 }
 
@@ -38,7 +39,7 @@ impl CpuKernels {
         for page in range.start / PAGE_TOKENS..range.end.div_ceil(PAGE_TOKENS) {
             let in_page = range.start.max(page * PAGE_TOKENS)..range.end.min((page + 1) * PAGE_TOKENS);
             self.pool.for_each_chunk(pages.layer_mut(page, layer), heads.slab_len(), |head, slab| {
-                let (keys, values) = slab.split_at_mut(heads.size * PAGE_TOKENS);
+                let (keys, values) = slab.split_at_mut(heads.size);
                 let mut floats = [0.0; Heads::MAX_SIZE];
                 let mut halves = [f16::ZERO; Heads::MAX_SIZE];
                 vectorized!(self.isa, |s| for position in in_page.clone() {
@@ -46,13 +47,15 @@ impl CpuKernels {
                     let row = &qkv[token * heads.qkv_width()..];
                     let key = &row[(heads.query + head) * heads.size..][..heads.size];
                     attending.prepare(token, key, norm, 1.0, &mut floats);
-                    narrow(s, &floats, &mut halves[..heads.padded_size()]);
-                    for (dimension, half) in keys.as_chunks_mut::<PAGE_TOKENS>().0.iter_mut().zip(&halves) {
+                    narrow(s, &floats, &mut halves[..heads.runs() * RUN]);
+                    for (dimension, half) in keys.iter_mut().zip(&halves) {
                         dimension[slot] = *half;
                     }
                     floats[..heads.size]
                         .copy_from_slice(&row[(heads.query + heads.kv + head) * heads.size..][..heads.size]);
-                    narrow(s, &floats, &mut values[slot * heads.padded_size()..][..heads.padded_size()]);
+                    for run in 0..heads.runs() {
+                        narrow(s, &floats[run * RUN..], &mut values[run * PAGE_TOKENS + slot]);
+                    }
                 });
             });
         }
@@ -77,21 +80,21 @@ impl CpuKernels {
                 SCRATCH.with_borrow_mut(|scratch| {
                     scratch.reset(rows.len(), heads);
                     vectorized!(self.isa, |s| {
-                        for (row, query) in rows.clone().zip(scratch.queries.chunks_exact_mut(heads.size)) {
+                        let mut query = [[0.0; RUN]; Heads::MAX_SIZE / RUN];
+                        for (at, row) in rows.clone().enumerate() {
                             let token = skipped + row / group;
                             let source = &qkv[token * heads.qkv_width() + offset(row)..][..heads.size];
-                            attending.prepare(token, source, norm, scale, query);
+                            attending.prepare(token, source, norm, scale, query.as_flattened_mut());
+                            for run in 0..heads.runs() {
+                                scratch.queries[run * rows.len() + at] = query[run];
+                            }
                             scratch.softmax.push(Softmax::new(positions.visible(token)));
                         }
                         scratch.attend(s, heads, pages, layer, head);
-                        let outputs = scratch.outputs.chunks_exact(heads.padded_size());
-                        for ((row, output), softmax) in rows.clone().zip(outputs).zip(&scratch.softmax) {
+                        for (at, row) in rows.clone().enumerate() {
                             let start = row / group * heads.query * heads.size + offset(row);
-                            let inverse = 1.0 / s.sum_lanes(s.load(&softmax.totals));
                             // SAFETY: each pair of token and query head belongs to one task.
-                            for (out, value) in unsafe { out.part(start..start + heads.size) }.iter_mut().zip(output) {
-                                out.write(value * inverse);
-                            }
+                            scratch.write_output(s, at, unsafe { out.part(start..start + heads.size) });
                         }
                     });
                 });
@@ -138,9 +141,10 @@ impl Softmax {
         Self { visible, highest: f32::MIN, totals: [0.0; 16] }
     }
 
-    /// Turns one page's scores into weights, and rescales `output` if the maximum has risen.
+    /// Turns one page's scores into weights, and rescales the output if the maximum has risen. Its runs are
+    /// the first of `outputs` and each `rows` further.
     #[inline(always)]
-    fn weigh<S: Floats>(&mut self, s: S, page: usize, scores: &mut [f32; PAGE_TOKENS], output: &mut [f32]) {
+    fn weigh<S: Floats>(&mut self, s: S, page: usize, scores: &mut Run<f32>, outputs: &mut [Run<f32>], rows: usize) {
         if self.visible.end < (page + 1) * PAGE_TOKENS {
             scores[self.visible.end.saturating_sub(page * PAGE_TOKENS)..].fill(f32::NEG_INFINITY);
         }
@@ -154,8 +158,10 @@ impl Softmax {
         let (highest, mut totals) = (s.max_lane(highest), s.load(&self.totals));
         if highest > self.highest {
             let shrink = s.exp2(s.splat(self.highest - highest));
-            for output in output.chunks_exact_mut(S::LANES) {
-                s.store(s.mul(s.load(output), shrink), output);
+            for run in outputs.iter_mut().step_by(rows) {
+                for output in run.chunks_exact_mut(S::LANES) {
+                    s.store(s.mul(s.load(output), shrink), output);
+                }
             }
             (self.highest, totals) = (highest, s.mul(totals, shrink));
         }
@@ -170,42 +176,53 @@ impl Softmax {
 
 impl Scratch {
     fn reset(&mut self, rows: usize, heads: Heads) {
-        self.queries.resize(rows * heads.size, 0.0);
+        self.queries.resize(rows * heads.runs(), [0.0; RUN]);
         self.outputs.clear();
-        self.outputs.resize(rows * heads.padded_size(), 0.0);
+        self.outputs.resize(rows * heads.runs(), [0.0; RUN]);
         self.softmax.clear();
     }
 
     #[inline(always)]
     fn attend<S: Floats>(&mut self, s: S, heads: Heads, pages: &Pages, layer: usize, head: usize) {
-        let (size, padded) = (heads.size, heads.padded_size());
-        let page_count = self.softmax[self.softmax.len() - 1].visible.end.div_ceil(PAGE_TOKENS);
+        let rows = self.softmax.len();
+        let page_count = self.softmax[rows - 1].visible.end.div_ceil(PAGE_TOKENS);
         let first_page = self.softmax[0].visible.start / PAGE_TOKENS;
         for page in first_page..page_count {
-            let (keys, values) = pages.slab(page, layer, head).split_at(size * PAGE_TOKENS);
+            let (keys, values) = pages.slab(page, layer, head).split_at(heads.size);
             // After its last page a thread usually goes on to the next head.
-            let upcoming = if page + 1 < page_count {
+            let next = if page + 1 < page_count {
                 pages.slab(page + 1, layer, head).as_ptr()
             } else {
                 pages.slab(first_page, layer, head).as_ptr_range().end
             };
-            let groups = self.queries.chunks(MAX_ROWS * size).zip(self.outputs.chunks_mut(MAX_ROWS * padded));
-            for ((queries, outputs), softmax) in groups.zip(self.softmax.chunks_mut(MAX_ROWS)) {
-                let rows = softmax.len();
-                let visible = softmax[rows - 1].visible.end.saturating_sub(page * PAGE_TOKENS).min(PAGE_TOKENS);
+            let mut upcoming = Upcoming::new(next, rows);
+            for (group, softmax) in self.softmax.chunks_mut(MAX_ROWS).enumerate() {
+                let (first, count) = (group * MAX_ROWS, softmax.len());
+                let visible = softmax[count - 1].visible.end.saturating_sub(page * PAGE_TOKENS).min(PAGE_TOKENS);
                 if visible == 0 {
                     continue;
                 }
-                let mut scores = [[0.0; PAGE_TOKENS]; MAX_ROWS];
-                let scores = &mut scores[..rows];
-                add_product(s, rows, queries, keys, scores.as_flattened_mut(), upcoming);
-                for ((softmax, scores), output) in
-                    softmax.iter_mut().zip(&mut *scores).zip(outputs.chunks_exact_mut(padded))
-                {
-                    softmax.weigh(s, page, scores, output);
+                let scores = &mut [[0.0; PAGE_TOKENS]; MAX_ROWS][..count];
+                for (run, keys) in keys.chunks(RUN).enumerate() {
+                    add_product(s, &self.queries[run * rows + first..], keys, scores, &mut upcoming);
                 }
-                let upcoming = upcoming.wrapping_add(keys.len());
-                add_product(s, rows, scores.as_flattened(), &values[..visible * padded], outputs, upcoming);
+                for row in 0..count {
+                    softmax[row].weigh(s, page, &mut scores[row], &mut self.outputs[first + row..], rows);
+                }
+                for (run, values) in values.as_chunks::<PAGE_TOKENS>().0.iter().enumerate() {
+                    let outputs = &mut self.outputs[run * rows + first..][..count];
+                    add_product(s, scores, &values[..visible], outputs, &mut upcoming);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_output<S: Floats>(&self, s: S, row: usize, out: &mut [MaybeUninit<f32>]) {
+        let inverse = 1.0 / s.sum_lanes(s.load(&self.softmax[row].totals));
+        for (run, out) in out.chunks_mut(RUN).enumerate() {
+            for (out, value) in out.iter_mut().zip(&self.outputs[run * self.softmax.len() + row]) {
+                out.write(value * inverse);
             }
         }
     }

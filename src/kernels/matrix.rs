@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use candle_core::quantized::GgmlDType;
+use half::f16;
 use memmap2::Mmap;
 
-use super::halves::{self, Column};
+use super::halves::{self, Run};
 use super::packed::{BLOCK, Form, Line, PANEL_ROWS, Panel, RowBlock, STREAMS, TILE_ROWS};
 use super::{Pool, ggml};
 
@@ -37,7 +38,7 @@ impl PackedShape {
 
     pub fn bytes(&self) -> usize {
         let quantized = |form| STREAMS * self.strip_lines(form) * size_of::<Line>();
-        self.panels() * self.form.map_or(self.columns * size_of::<Column>(), quantized)
+        self.panels() * self.form.map_or(self.columns * size_of::<Run<f16>>(), quantized)
     }
 
     /// Packs the matrix `source`, as a GGUF file holds it, into `target`: zeroed, aligned to
@@ -63,7 +64,7 @@ impl PackedShape {
 
 pub(super) enum AnyPanel<'a> {
     Quantized(Panel<'a>),
-    Halves(&'a [Column]),
+    Halves(&'a [Run<f16>]),
 }
 
 /// A packed matrix in a shared mapping.

@@ -9,13 +9,14 @@ use half::f16;
 use memmap2::{MmapMut, MmapOptions};
 
 use super::Heads;
+use super::halves::{RUN, Run};
 
-pub(super) const PAGE_TOKENS: usize = 64;
+pub(super) const PAGE_TOKENS: usize = RUN;
 /// A rewind is usually followed by as many new tokens, and fresh memory is slow.
 const SPARE_TOKENS: usize = 1024;
 
 /// A page holds a *slab* for each layer and KV head: the keys by dimension and then token, so that
-/// a vector spans tokens, followed by the values by token and then dimension.
+/// a vector spans tokens, followed by the values: for each run of 64 dimensions, every token's.
 ///
 /// A clone shares each page until it writes to it.
 #[derive(Clone)]
@@ -37,18 +38,18 @@ fn own(page: &mut Arc<MmapMut>) -> &mut [u8] {
 }
 
 impl Heads {
-    /// A value's length in a slab: whole runs of four of the widest vectors.
-    pub(super) fn padded_size(&self) -> usize {
-        self.size.next_multiple_of(64)
+    /// The runs that hold one query or value.
+    pub(super) fn runs(&self) -> usize {
+        self.size.div_ceil(RUN)
     }
 
     pub(super) fn slab_len(&self) -> usize {
-        PAGE_TOKENS * (self.size + self.padded_size())
+        self.size + PAGE_TOKENS * self.runs()
     }
 
     /// The memory that one layer's cache takes for so many tokens.
     pub fn cache_bytes(&self, tokens: usize) -> usize {
-        tokens.div_ceil(PAGE_TOKENS) * self.kv * self.slab_len() * size_of::<f16>()
+        tokens.div_ceil(PAGE_TOKENS) * self.kv * self.slab_len() * size_of::<Run<f16>>()
     }
 }
 
@@ -101,13 +102,13 @@ impl Pages {
         Ok(count * bytes)
     }
 
-    pub(super) fn slab(&self, page: usize, layer: usize, head: usize) -> &[f16] {
+    pub(super) fn slab(&self, page: usize, layer: usize, head: usize) -> &[Run<f16>] {
         let len = self.heads.slab_len();
         &bytemuck::cast_slice(&self.pages[page][..])[layer * self.layer_len() + head * len..][..len]
     }
 
     /// The slabs of all heads.
-    pub(super) fn layer_mut(&mut self, page: usize, layer: usize) -> &mut [f16] {
+    pub(super) fn layer_mut(&mut self, page: usize, layer: usize) -> &mut [Run<f16>] {
         let len = self.layer_len();
         &mut bytemuck::cast_slice_mut(own(&mut self.pages[page]))[layer * len..][..len]
     }

@@ -217,6 +217,7 @@ fn attention_matches_candle_across_pages_and_rewinds() {
         (6, 2, 80, 2.0, 40, Pairing::Neighbours, None, false),
         (5, 1, 16, 30.0, 8, Pairing::Neighbours, None, false),
         (4, 2, 128, 9.0, 16, Pairing::Halves, Some(70), true),
+        (2, 1, 256, 2.0, 32, Pairing::Halves, None, true),
         (2, 1, 32, 2.0, 0, Pairing::Halves, Some(3), false),
     ] {
         let heads = Heads { query, kv, size };
