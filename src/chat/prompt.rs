@@ -33,8 +33,10 @@ pub(crate) struct Prompt {
     created: Date,
 }
 
+const TODAY_IS: &str = "Today is";
+
 fn today(date: Date) -> String {
-    format!("Today is {}.", date.strftime("%A, %-d %B %Y"))
+    format!("{TODAY_IS} {}.", date.strftime("%A, %-d %B %Y"))
 }
 
 impl Prompt {
@@ -134,15 +136,20 @@ impl Prompt {
             None => Vec::new(),
         };
         let notes: Vec<_> = day.map(today).into_iter().chain(self.system.clone()).collect();
-        let boundary = self.lessons.as_ruki.then_some(Part::Boundary).into_iter();
+        let parts = |text: String| {
+            // The words before the date never change, and so belong in the prefix.
+            let (lasting, rest) = text.split_at(day.and(text.find(TODAY_IS)).map_or(0, |at| at + TODAY_IS.len()));
+            let boundary = self.lessons.as_ruki.then_some(Part::Boundary);
+            Vec::from_iter([Part::Text(lasting.into())].into_iter().chain(boundary).chain([Part::Text(rest.into())]))
+        };
         match &mut turns[..] {
             [] => turns.extend((!notes.is_empty()).then(|| Turn::new("system", notes.join("\n\n")))),
             // A template may list the tools after the system's text, and they belong in the prefix.
             [system] if self.system.is_some() || !self.model.knows_tools() => {
-                system.parts.extend(boundary.chain(notes.iter().map(|note| Part::Text(format!("\n\n{note}")))));
+                system.parts.extend(parts(notes.iter().flat_map(|note| ["\n\n", note]).collect()));
             }
             // A second system turn would make a model forget the first.
-            _ => return (turns, boundary.chain(notes.iter().map(|note| Part::Text(format!("{note}\n\n")))).collect()),
+            _ => return (turns, parts(notes.iter().flat_map(|note| [note, "\n\n"]).collect())),
         }
         (turns, Vec::new())
     }
