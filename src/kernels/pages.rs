@@ -37,6 +37,12 @@ fn own(page: &mut Arc<MmapMut>) -> &mut [u8] {
     Arc::get_mut(page).expect("a page is reserved before it is written")
 }
 
+fn copy_anew(page: &mut Arc<MmapMut>) -> io::Result<()> {
+    let old = std::mem::replace(page, in_huge_pages(MmapMut::map_anon(page.len())?));
+    own(page).copy_from_slice(&old);
+    Ok(())
+}
+
 impl Heads {
     /// The runs that hold one query or value.
     pub(super) fn runs(&self) -> usize {
@@ -79,15 +85,14 @@ impl Pages {
         }
         for page in &mut self.pages[positions.start / PAGE_TOKENS..count] {
             if Arc::get_mut(page).is_none() {
-                let shared = std::mem::replace(page, in_huge_pages(MmapMut::map_anon(bytes)?));
-                own(page).copy_from_slice(&shared);
+                copy_anew(page)?;
             }
         }
         Ok(())
     }
 
     /// Takes the start of `file`, where [`Self::saved`] was written, for the first `tokens` tokens, and
-    /// returns how long that was. Nothing is copied until it is written to, and the file never changes.
+    /// returns how long that was. Full pages are not copied, and the file never changes.
     pub(super) fn map(&mut self, tokens: usize, file: &File) -> io::Result<usize> {
         let (count, bytes) = (tokens.div_ceil(PAGE_TOKENS), self.page_bytes());
         if file.metadata()?.len() < (count * bytes) as u64 {
@@ -99,6 +104,8 @@ impl Pages {
             let mapping = unsafe { MmapOptions::new().offset((page * bytes) as u64).len(bytes).map_copy(file) }?;
             self.pages.push(in_huge_pages(mapping));
         }
+        // New tokens would touch most of an unfilled page, and one copy is cheaper than a fault for each part.
+        self.pages[tokens / PAGE_TOKENS..].iter_mut().try_for_each(copy_anew)?;
         Ok(count * bytes)
     }
 
