@@ -13,6 +13,8 @@ use super::simd::Floats;
 /// The most rows that [`add_product`] takes at once.
 pub(super) const MAX_ROWS: usize = 6;
 const MAX_VECTORS: usize = 4;
+/// Many tokens run past so many squares of weights in turn, since short pieces of their inputs are slow to read.
+const MAX_SQUARES: usize = 16;
 pub(super) const RUN: usize = PANEL_ROWS;
 
 /// A row of any matrix in a product. With one length for all, the inner loop has no strides to keep.
@@ -33,14 +35,16 @@ pub(super) fn pack<'a>(dtype: GgmlDType, rows: impl Iterator<Item = &'a [u8]>, p
 /// Adds one panel's product with the inputs to `out`.
 #[inline(always)]
 pub(super) fn multiply<S: Floats>(s: S, panel: &[Run<f16>], inputs: Inputs, out: &mut [PanelSums]) {
-    let mut factors = [[0.0; RUN]; MAX_ROWS];
-    for (index, square) in panel.chunks(RUN).enumerate() {
-        let mut upcoming = Upcoming::new(square.as_ptr_range().end, out.len());
+    let (mut factors, stretch) = ([[0.0; RUN]; MAX_ROWS], RUN * out.len().div_ceil(MAX_ROWS).min(MAX_SQUARES));
+    for (index, columns) in panel.chunks(stretch).enumerate() {
+        let mut upcoming = Upcoming::new(columns.as_ptr_range().end, out.len());
         for (floats, out) in inputs.floats.chunks(MAX_ROWS * panel.len()).zip(out.chunks_mut(MAX_ROWS)) {
-            for (token, factors) in factors[..out.len()].iter_mut().enumerate() {
-                copy_run(&floats[token * panel.len() + index * RUN..][..square.len()], factors);
+            for (square, first) in columns.chunks(RUN).zip((index * stretch..).step_by(RUN)) {
+                for (token, factors) in factors[..out.len()].iter_mut().enumerate() {
+                    copy_run(&floats[token * panel.len() + first..][..square.len()], factors);
+                }
+                add_product(s, &factors, square, bytemuck::cast_slice_mut(out), &mut upcoming);
             }
-            add_product(s, &factors, square, bytemuck::cast_slice_mut(out), &mut upcoming);
         }
     }
 }
