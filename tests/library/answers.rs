@@ -323,6 +323,20 @@ fn the_copied_words_decide_and_a_sentence_that_drops_them_gives_way_to_the_sourc
 }
 
 #[test]
+fn the_clause_that_stands_in_keeps_the_denial_or_condition_that_governs_it() {
+    let aside = "as the clerk of the little office by the old bridge wrote down in the spring";
+    for text in [
+        format!("This is not true, {aside}: the garage was let to Maria Holm."),
+        format!("If the council agreed, {aside}, the garage was let to Maria Holm."),
+        format!("The garage was let to Maria Holm, {aside}, unless the council objected."),
+    ] {
+        let (folder, reply) =
+            (Folder::new([("garage.md", text.as_str())]), " Maria Holm\nSentence: It was let to Mary.");
+        assert_eq!(run(&folder, "Who was the garage let to?", &[reply]).0.text, text);
+    }
+}
+
+#[test]
 fn a_card_is_not_made_to_say_what_only_the_question_says() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\n- Spouse: Tom Roth\n- **Doctor:** Eva Holm")]);
     for (role, name, expected) in [

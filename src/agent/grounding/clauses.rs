@@ -24,8 +24,12 @@ pub(super) fn leans(clause: &str) -> bool {
     begins_with(LEANING, clause)
 }
 
+fn has_any(list: &str, text: &str) -> bool {
+    prose::words(text).any(|(_, word)| prose::is_among(list, &word))
+}
+
 pub(super) fn denies(text: &str) -> bool {
-    prose::words(text).any(|(_, word)| prose::is_among(NEGATIONS, &word) || prose::is_among(CONDITIONS, &word))
+    has_any(NEGATIONS, text) || has_any(CONDITIONS, text)
 }
 
 /// What is left of a sentence, as far as its first mark.
@@ -80,6 +84,14 @@ pub(super) fn standing_alone(text: &str, most_words: usize) -> impl Iterator<Ite
         run.len() == text.len()
             || !(leans(&text[run.clone()]) || denies(&text[..run.start]) || denies(&text[run.end..]))
     })
+}
+
+/// `run` of `text`, widened to a condition outside it, and to a denial that introduces it: "It is not true: ...".
+pub(super) fn with_what_governs(text: &str, run: Range<usize>) -> &str {
+    let (before, after) = (&text[..run.start], &text[run.end..]);
+    let is_governed =
+        has_any(CONDITIONS, before) || before.rsplit_once(": ").is_some_and(|(lead, _)| has_any(NEGATIONS, lead));
+    &text[if is_governed { 0 } else { run.start }..if has_any(CONDITIONS, after) { text.len() } else { run.end }]
 }
 
 pub(super) fn as_sentence(text: &str) -> String {

@@ -28,12 +28,13 @@ pub(super) fn most_words(evidence: &Evidence, words: &str) -> usize {
 }
 
 /// A run of clauses of `text` that holds `words`: the longest of the `usual` length, or else the shortest within `most`.
+/// A denial or a condition that governs it stays, however long it then is.
 fn shorten(text: &str, words: &str, [usual, most]: [usize; 2], may_cut_start: bool) -> Option<String> {
     let start = text.to_ascii_lowercase().find(&words.to_ascii_lowercase())?;
     let last_start = if may_cut_start { start } else { 0 };
     let runs = clauses::runs(text, most).into_iter();
     let runs = runs.filter(|run| run.start <= last_start && run.end >= start + words.len());
-    let runs = Vec::from_iter(runs.map(|run| &text[run]));
+    let runs = Vec::from_iter(runs.map(|run| clauses::with_what_governs(text, run)));
     let longest =
         runs.iter().filter(|run| count_words(run) <= usual).max_by_key(|run| (!clauses::leans(run), run.len()));
     longest.or_else(|| runs.iter().min_by_key(|run| run.len())).map(|run| as_sentence(run))
