@@ -1,21 +1,19 @@
 //! The KV of ruki's own system prompt and tools, kept on disk so that no start reads them again.
 //!
-//! `prefixes/KEY.kv` is the cache's memory as it is, and then a checksum. It is only a saving:
+//! `prefixes/KEY.kv` is the cache's memory as it is, under a seal. It is only a saving:
 //! whatever goes wrong with it, the prefix is evaluated instead.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use memmap2::Mmap;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::Sequence;
 use crate::store::{self, Claim};
 
 /// Raise this with any change to the cache's layout or to the arithmetic that fills it.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 /// The most that all saved prefixes take together. The least recently used go first.
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -38,57 +36,47 @@ impl PrefixStore {
 
     /// Fills an empty sequence with `prefix`, or leaves it empty and returns false.
     pub fn restore(&self, prefix: &[u32], sequence: &mut dyn Sequence) -> bool {
-        let Ok(file) = File::open(self.path(prefix)) else { return false };
+        let path = self.path(prefix);
+        let Some(file) = File::open(&path).ok().filter(|_| store::is_sealed(&path)) else { return false };
         // SAFETY: the file is private to the user, and ruki replaces it only by renaming.
         let Ok(mapping) = (unsafe { Mmap::map(&file) }) else { return false };
-        let intact = mapping.split_last_chunk().filter(|(bytes, saved)| **saved == checksum(&[bytes]));
-        let is_restored = intact.is_some_and(|(bytes, _)| sequence.restore(prefix.len(), &file, bytes));
-        if is_restored {
-            // Windows sets times only through a handle that may write.
-            let writable = File::options().write(true).open(self.path(prefix));
-            let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
-        }
-        is_restored
+        let _ = store::note_use(&path);
+        sequence.restore(prefix.len(), &file, &mapping)
     }
 
     pub fn save(&self, prefix: &[u32], sequence: &dyn Sequence) {
         let Some(memory) = sequence.saved() else { return };
-        let bytes = memory.iter().map(|part| part.len() as u64).sum::<u64>() + 8;
-        let write = |file: &mut File| {
-            memory.iter().try_for_each(|part| file.write_all(part))?;
-            file.write_all(&checksum(&memory))
-        };
+        let bytes = memory.iter().map(|part| part.len() as u64).sum();
+        let write = |file: &mut File| memory.iter().try_for_each(|part| file.write_all(part));
         if let Some(room) = self.max_bytes.checked_sub(bytes) {
-            let _ =
-                Claim::new(&self.path(prefix)).and_then(|claim| self.shrink_to(room).and_then(|()| claim.write(write)));
+            let _ = self.shrink_to(room).and_then(|()| Claim::new(&self.path(prefix))?.write_sealed(write));
         }
     }
 
     fn shrink_to(&self, mut room: u64) -> io::Result<()> {
+        store::create_private_folder(&self.folder)?;
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.folder)? {
             let (metadata, path) = entry.and_then(|entry| Ok((entry.metadata()?, entry.path())))?;
-            files.push((std::cmp::Reverse(metadata.modified()?), metadata.len(), path));
+            if path.extension().is_some_and(|extension| extension == "kv" || extension == "partial") {
+                files.push((std::cmp::Reverse(store::last_use(&path)), metadata.len(), path));
+            }
         }
         files.sort();
         for (_, bytes, path) in files {
             match room.checked_sub(bytes) {
                 Some(left) => room = left,
-                None => fs::remove_file(path)?,
+                None => store::remove(&path)?,
             }
         }
         Ok(())
     }
 }
 
-fn checksum(memory: &[impl AsRef<[u8]>]) -> [u8; 8] {
-    let mut hasher = Xxh3::new();
-    memory.iter().for_each(|part| hasher.update(part.as_ref()));
-    hasher.digest().to_le_bytes()
-}
-
 #[cfg(test)]
 mod tests {
+    use std::time::UNIX_EPOCH;
+
     use super::*;
     use crate::{Cancel, Result};
 
@@ -123,10 +111,13 @@ mod tests {
         };
         store.save(&[1], &Memory([1; 100]));
         store.save(&[2], &Memory([2; 100]));
-        File::options().write(true).open(store.path(&[2])).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        for entry in fs::read_dir(&store.folder).unwrap() {
+            File::options().write(true).open(entry.unwrap().path()).unwrap().set_modified(UNIX_EPOCH).unwrap();
+        }
+        assert_eq!(restored(1), (true, 1));
         store.save(&[3], &Memory([3; 100]));
         assert_eq!([1, 2, 3].map(restored), [(true, 1), (false, 0), (true, 3)]);
-        fs::write(store.path(&[3]), [3; 108]).unwrap();
-        assert_eq!(restored(3), (false, 0));
+        fs::write(store.path(&[1]), [4; 100]).unwrap();
+        assert_eq!(restored(1), (false, 0));
     }
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use seal::read_sealed;
 #[cfg(any(feature = "archive", feature = "hub"))]
 pub(crate) use seal::sealing;
-pub(crate) use seal::{is_sealed, is_undamaged};
+pub(crate) use seal::{is_sealed, is_undamaged, last_use, note_use};
 
 /// The part `name` of the folder `RUKI_HOME` if that is set, and otherwise ruki's in the platform's `usual` one.
 fn folder(name: &str, usual: Option<PathBuf>) -> Option<PathBuf> {
@@ -93,7 +93,7 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// Removes a file that ruki wrote, with its lock, its seal and any draft that a killed run left.
 pub fn remove(path: &Path) -> io::Result<()> {
-    for leftover in [".partial", ".lock", seal::SUFFIX] {
+    for leftover in [".partial", ".lock", seal::SUFFIX, &format!("{}.lock", seal::SUFFIX)] {
         let _ = fs::remove_file(with_suffix(path, leftover));
     }
     fs::remove_file(path)

@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -60,6 +61,17 @@ impl Claim {
 
 pub(crate) fn is_sealed(path: &Path) -> bool {
     Seal::read(path).is_some_and(|seal| seal.fits(path))
+}
+
+/// The time is kept on the seal, since a change to the file's own would have it read through.
+pub(crate) fn note_use(path: &Path) -> io::Result<()> {
+    // Windows sets times only through a handle that may write.
+    File::options().write(true).open(with_suffix(path, SUFFIX))?.set_modified(SystemTime::now())
+}
+
+/// When a file was sealed, or last [used](note_use). `None` for one with no seal.
+pub(crate) fn last_use(path: &Path) -> Option<SystemTime> {
+    with_suffix(path, SUFFIX).metadata().and_then(|seal| seal.modified()).ok()
 }
 
 /// For a model, which is dear to fetch again and may have been put there by its user: a file

@@ -124,7 +124,7 @@ fn tiny() -> RandomModel {
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let files = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    files.filter(|path| path.extension() != Some("lock".as_ref())).collect()
+    files.filter(|path| path.extension().is_none_or(|extension| extension != "lock" && extension != "seal")).collect()
 }
 
 #[test]
