@@ -57,6 +57,7 @@ mod prose;
 #[cfg(feature = "server")]
 pub mod server;
 pub mod store;
+mod threads;
 pub mod tokenizer;
 pub mod tools;
 mod units;

@@ -14,6 +14,7 @@ use crate::app::App;
 use crate::archive::Archive;
 use crate::hub::catalogue;
 use crate::message::Call;
+use crate::threads::side_by_side;
 use crate::tools::Toolbox;
 use crate::{Agent, Answer, Device, Error, Model, Options, Result, Sampling};
 
@@ -61,11 +62,10 @@ impl Setup {
             }
             Ok::<_, Error>(tools)
         };
-        let (model, tools) = std::thread::scope(|scope| {
-            let tools = scope.spawn(|| if args.no_tools { Ok(Toolbox::default()) } else { tools() });
-            let model = Model::load(&path, &model_options).inspect_err(|_| app.cancel.cancel());
-            (model, tools.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
+        let (model, tools) = side_by_side(
+            || Model::load(&path, &model_options).inspect_err(|_| app.cancel.cancel()),
+            || if args.no_tools { Ok(Toolbox::default()) } else { tools() },
+        );
         let (model, tools, defaults) = (model?, tools?, Options::default());
         if !Device::BUILT.is_empty() {
             tell_line(format!("note: running on {}", model.gpu_name().unwrap_or("the CPU")));

@@ -10,6 +10,7 @@ use tokenizers::{Model, NormalizedString, OffsetReferential, OffsetType, PreToke
 pub(crate) use scheme::byte_characters;
 use scheme::{Merges, SPACE, Scheme};
 
+use crate::threads::side_by_side;
 use crate::weights::{Gguf, TokenType};
 use crate::{Error, Result};
 
@@ -63,6 +64,15 @@ impl Literals {
     }
 }
 
+/// Each text's id. Of two tokens that are spelled alike, the first counts.
+fn vocab(texts: &[&str]) -> Vocab {
+    let mut vocab = Vocab::with_capacity(texts.len());
+    for (id, text) in (0..).zip(texts) {
+        vocab.entry(text.to_string()).or_insert(id);
+    }
+    vocab
+}
+
 /// A BPE vocabulary, byte-level or SentencePiece.
 ///
 /// A *marker* is a token that gives a conversation its structure, such as `<|im_end|>`.
@@ -95,12 +105,12 @@ impl Tokenizer {
                 *kind = TokenType::Control;
             }
         }
-        let merges = scheme.merges(file, &texts, &kinds)?;
+        let (vocab, merges) = side_by_side(|| vocab(&texts), || scheme.merges(file, &texts, &kinds));
         let id = |value| Gguf::count(value).filter(|id| *id < texts.len()).map(|id| id as u32);
         let eos = file.required("tokenizer.ggml.eos_token_id", id)?;
         let adds_bos = file.optional("tokenizer.ggml.add_bos_token", Gguf::flag)?;
         let adds_bos = adds_bos.unwrap_or(scheme.is_sentencepiece || scheme.prefers_whole_words);
-        let mut this = Self::new(&texts, &kinds, merges, scheme, eos).map_err(|reason| file.error(reason))?;
+        let mut this = Self::new(&texts, &kinds, vocab, merges?, scheme, eos).map_err(|reason| file.error(reason))?;
         this.stops.extend(file.optional("tokenizer.ggml.eot_token_id", id)?);
         Ok(Self { bos: file.optional("tokenizer.ggml.bos_token_id", id)?, adds_bos, ..this })
     }
@@ -116,10 +126,18 @@ impl Tokenizer {
         kinds.resize(texts.len(), TokenType::Control);
         let texts: Vec<_> = texts.iter().map(String::as_str).collect();
         let scheme = Scheme::byte_level(ByteLevel::new(false, false, false).into());
-        Self::new(&texts, &kinds, Vec::new(), scheme, texts.len() as u32 - 1).expect("there are no merges to be wrong")
+        Self::new(&texts, &kinds, vocab(&texts), Vec::new(), scheme, texts.len() as u32 - 1)
+            .expect("there are no merges to be wrong")
     }
 
-    fn new(texts: &[&str], kinds: &[TokenType], merges: Merges, scheme: Scheme, eos: u32) -> Result<Self, String> {
+    fn new(
+        texts: &[&str],
+        kinds: &[TokenType],
+        vocab: Vocab,
+        merges: Merges,
+        scheme: Scheme,
+        eos: u32,
+    ) -> Result<Self, String> {
         let longest = texts.iter().map(|text| text.len()).max().unwrap_or_default();
         if kinds.len() != texts.len() || merges.iter().any(|(left, right)| left.len() + right.len() > longest) {
             return Err("the vocabulary is damaged".into());
@@ -141,11 +159,18 @@ impl Tokenizer {
             TokenType::Control => Role::Marker,
             TokenType::Unused => Role::Unused,
         };
-        let bytes: Vec<Vec<u8>> = texts.iter().zip(kinds).map(bytes_of).collect();
+        let bpe = BPE::builder().vocab_and_merges(vocab, merges).byte_fallback(scheme.is_sentencepiece);
+        let (bpe, bytes) = side_by_side(
+            || bpe.ignore_merges(scheme.prefers_whole_words).build(),
+            || {
+                // The splitter compiles its pattern at the first use.
+                let _ = scheme.splitter.pre_tokenize(&mut "a".into());
+                Vec::<Vec<u8>>::from_iter(texts.iter().zip(kinds).map(bytes_of))
+            },
+        );
         let roles: Vec<_> = texts.iter().zip(kinds).map(role_of).collect();
-        let (mut vocab, mut byte_tokens, mut stops) = (Vocab::with_capacity(texts.len()), [None; 256], vec![eos]);
+        let (bpe, mut byte_tokens, mut stops) = (bpe.map_err(|error| error.to_string())?, [None; 256], vec![eos]);
         for (id, text) in (0..).zip(texts) {
-            vocab.entry(text.to_string()).or_insert(id);
             match (roles[id as usize], &bytes[id as usize][..]) {
                 (Role::Text, &[byte]) => _ = byte_tokens[usize::from(byte)].get_or_insert(id),
                 (Role::Marker, _) if id != eos && STOP_MARKERS.contains(text) => stops.push(id),
@@ -157,8 +182,6 @@ impl Tokenizer {
         };
         let (added, tags) =
             (literals(&|id| kinds[id] == TokenType::UserDefined)?, literals(&|id| roles[id] == Role::Tag)?);
-        let bpe = BPE::builder().vocab_and_merges(vocab, merges).byte_fallback(scheme.is_sentencepiece);
-        let bpe = bpe.ignore_merges(scheme.prefers_whole_words).build().map_err(|error| error.to_string())?;
         Ok(Self { bpe, scheme, bytes, roles, added, tags, byte_tokens, stops, bos: None, eos, adds_bos: false })
     }
 
