@@ -35,8 +35,9 @@ pub(crate) struct Prompt {
 
 const TODAY_IS: &str = "Today is";
 
+/// It has no punctuation, since every start evaluates these tokens.
 fn today(date: Date) -> String {
-    format!("{TODAY_IS} {}.", date.strftime("%A, %-d %B %Y"))
+    format!("{TODAY_IS} {}", date.strftime("%A %-d %B %Y"))
 }
 
 impl Prompt {
@@ -78,7 +79,7 @@ impl Prompt {
         if !self.lessons.as_ruki && !self.tools.is_empty() {
             return syntax.leans().into();
         }
-        let unlikely_call = is_unclaimed.then_some(Lean { place: Place::Start, towards: syntax.opening(), by: -2.5 });
+        let unlikely_call = is_unclaimed.then_some(Lean { place: Place::Start, towards: syntax.opening(), by: -3.0 });
         // The model must not copy the examples' labels unasked.
         let labels = [reading::LEAD, reading::SENTENCE.trim_start()];
         let labels = labels.map(|towards| Lean { place: Place::LineStart, towards, by: -8.0 });

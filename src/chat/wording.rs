@@ -121,12 +121,14 @@ impl Teacher<'_> {
             "{NAME} You have these tools:\n{listed}\n{NO_MEMORY} To call tools, reply with {outline} and nothing else. {SMALL_TALK}"
         );
         let mut turns = Vec::from_iter(reading::examples().filter(|_| lessons.reading));
+        // Where these examples come last, a reply tends to begin with their "You:". Before others, "You" does better.
+        let speaker = if lessons.reading { "You" } else { "Assistant" };
         for (question, reply) in self.examples(tools).into_iter().filter(|_| lessons.examples) {
             // The model takes after the turns that it read last.
             if lessons.reading && lessons.choosing {
                 turns.extend([marked("user", question), marked("assistant", reply)]);
             } else {
-                system += &format!("\n\nUser: {question}\nYou: {reply}");
+                system += &format!("\n\nUser: {question}\n{speaker}: {reply}");
             }
         }
         [marked("system", system)].into_iter().chain(turns).collect()

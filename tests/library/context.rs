@@ -65,11 +65,11 @@ fn midnight_changes_the_date_and_no_earlier_token() {
     let options = Options { clock: Arc::new(move || clock.lock().unwrap().clone()), ..Options::default() };
     let mut agent =
         agent(Script::new(["Hello.".into(), call("get_time", "{}"), "Sunday.".into()]), [get_time()], options);
-    assert!(reading(&ask(&mut agent, "Hello.").1).contains("Today is Saturday, 2 January 2027."));
+    assert!(reading(&ask(&mut agent, "Hello.").1).contains("Today is Saturday 2 January 2027"));
     let before = agent.tokens().to_vec();
     *now.lock().unwrap() = "2027-01-03T00:01[UTC]".parse().unwrap();
     let (answer, events) = ask(&mut agent, "What day is it?");
-    assert!(agent.tokens().starts_with(&before) && reading(&events).contains("Today is Sunday, 3 January 2027."));
+    assert!(agent.tokens().starts_with(&before) && reading(&events).contains("Today is Sunday 3 January 2027"));
     assert_eq!(results(&answer), ["It is 00:01 on Sunday, 3 January 2027 (UTC)."]);
 }
 
