@@ -2,7 +2,7 @@
 
 use super::simd::Portable;
 #[cfg(target_arch = "x86_64")]
-use super::x86::{Avx2, Avx512, AvxVnni};
+use super::x86::{Avx2, Avx512, Avx512Bw, AvxVnni};
 use crate::{Error, Result};
 
 /// The kernels that a user can ask for.
@@ -18,6 +18,8 @@ pub enum Cpu {
     Avx512,
     /// AVX2 with AVX-VNNI.
     AvxVnni,
+    /// AVX-512 without VNNI.
+    Avx512Bw,
     /// AVX2 alone.
     Avx2,
     /// Plain loops: slow, and the measure of the others' accuracy.
@@ -26,7 +28,7 @@ pub enum Cpu {
 
 impl Cpu {
     /// The vector kernels, fastest first. `Auto` takes these, so each must have run on real hardware.
-    pub const VECTOR: [Self; 3] = [Self::Avx512, Self::AvxVnni, Self::Avx2];
+    pub const VECTOR: [Self; 4] = [Self::Avx512, Self::AvxVnni, Self::Avx512Bw, Self::Avx2];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -34,6 +36,7 @@ impl Cpu {
             Self::Amx => "amx",
             Self::Avx512 => "avx512",
             Self::AvxVnni => "avx-vnni",
+            Self::Avx512Bw => "avx512-bw",
             Self::Avx2 => "avx2",
             Self::Scalar => "scalar",
         }
@@ -49,6 +52,8 @@ pub(super) enum Isa {
     #[cfg(target_arch = "x86_64")]
     AvxVnni(AvxVnni),
     #[cfg(target_arch = "x86_64")]
+    Avx512Bw(Avx512Bw),
+    #[cfg(target_arch = "x86_64")]
     Avx512(Avx512),
     /// The shape of AVX-512, for tests.
     #[cfg(all(test, target_arch = "x86_64"))]
@@ -63,6 +68,8 @@ impl Isa {
             Cpu::Avx2 => Avx2::detect().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
             Cpu::AvxVnni => AvxVnni::detect().map(Self::AvxVnni),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512Bw => Avx512Bw::detect().map(Self::Avx512Bw),
             #[cfg(target_arch = "x86_64")]
             Cpu::Avx512 => Avx512::detect().map(Self::Avx512),
             _ => None,
@@ -85,7 +92,7 @@ impl Isa {
 macro_rules! vectorized {
     ($isa:expr, |$simd:ident| $kernel:expr) => {
         vectorized!($isa, $simd, $kernel, Portable if all(), Avx2 if target_arch = "x86_64",
-            AvxVnni if target_arch = "x86_64", Avx512 if target_arch = "x86_64",
+            AvxVnni if target_arch = "x86_64", Avx512Bw if target_arch = "x86_64", Avx512 if target_arch = "x86_64",
             Emulated if all(test, target_arch = "x86_64"))
     };
     ($isa:expr, $simd:ident, $kernel:expr, $($name:ident if $built:meta),*) => {

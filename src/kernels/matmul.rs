@@ -158,6 +158,8 @@ impl CpuKernels {
                     #[cfg(target_arch = "x86_64")]
                     Isa::AvxVnni(s) => super::x86::multiply::<_, 4, 2>(s, panel, inputs, out),
                     #[cfg(target_arch = "x86_64")]
+                    Isa::Avx512Bw(s) => super::x86::multiply::<_, 2, 4>(s, panel, inputs, out),
+                    #[cfg(target_arch = "x86_64")]
                     Isa::Avx512(s) => super::x86::multiply::<_, 2, 4>(s, panel, inputs, out),
                     #[cfg(all(test, target_arch = "x86_64"))]
                     Isa::Emulated(s) => super::x86::multiply::<_, 2, 4>(s, panel, inputs, out),

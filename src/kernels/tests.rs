@@ -67,7 +67,11 @@ fn assert_close(actual: &Tensor, expected: &Tensor, tolerance: f32, context: imp
 }
 
 fn tolerance(backend: &Backend, tokens: usize) -> f32 {
-    if backend.name() == "avx2" || tokens < matmul::EXPAND_FROM_TOKENS { SAME_ARITHMETIC } else { EIGHT_BITS }
+    if ["avx2", "avx512-bw"].contains(&backend.name()) || tokens < matmul::EXPAND_FROM_TOKENS {
+        SAME_ARITHMETIC
+    } else {
+        EIGHT_BITS
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! 512-bit vectors: AVX-512 with VNNI.
+//! 512-bit vectors: AVX-512, with or without VNNI.
 
 use std::arch::x86_64::*;
 
@@ -8,17 +8,25 @@ use super::Ints;
 use crate::kernels::simd::Floats;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Avx512(());
+pub struct Zmm<const VNNI: bool>(());
 
-impl Avx512 {
+pub type Avx512Bw = Zmm<false>;
+pub type Avx512 = Zmm<true>;
+
+impl<const VNNI: bool> Zmm<VNNI> {
     pub fn detect() -> Option<Self> {
         let supported = is_x86_feature_detected!("avx512f")
             && is_x86_feature_detected!("avx512bw")
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx512dq")
-            && is_x86_feature_detected!("avx512vnni");
+            && (!VNNI || is_x86_feature_detected!("avx512vnni"));
         supported.then_some(Self(()))
     }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512dq")]
+fn with_avx512_bw<R>(kernel: impl FnOnce() -> R) -> R {
+    kernel()
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512dq,avx512vnni")]
@@ -26,14 +34,22 @@ fn with_avx512<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-impl Floats for Avx512 {
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn pin(mut value: __m512i) -> __m512i {
+    // SAFETY: the assembly is only a comment.
+    unsafe { std::arch::asm!("/* {} */", inout(zmm_reg) value, options(nomem, nostack, preserves_flags)) };
+    value
+}
+
+impl<const VNNI: bool> Floats for Zmm<VNNI> {
     const LANES: usize = 16;
     type F = __m512;
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
         // SAFETY: `detect` has found these features.
-        unsafe { with_avx512(kernel) }
+        unsafe { if VNNI { with_avx512(kernel) } else { with_avx512_bw(kernel) } }
     }
 
     #[inline(always)]
@@ -63,8 +79,8 @@ impl Floats for Avx512 {
     }
 }
 
-impl Ints for Avx512 {
-    const VNNI: bool = true;
+impl<const VNNI: bool> Ints for Zmm<VNNI> {
+    const VNNI: bool = VNNI;
     type I = __m512i;
 
     intrinsics! {
@@ -84,9 +100,14 @@ impl Ints for Avx512 {
         fn add_words(a: __m512i, b: __m512i) -> __m512i = _mm512_add_epi16(a, b);
         fn mul_words(a: __m512i, b: __m512i) -> __m512i = _mm512_mullo_epi16(a, b);
         fn dot_byte_pairs(unsigned: __m512i, signed: __m512i) -> __m512i = _mm512_maddubs_epi16(unsigned, signed);
-        fn dot_bytes(sum: __m512i, unsigned: __m512i, signed: __m512i) -> __m512i =
-            _mm512_dpbusd_epi32(sum, unsigned, signed);
-        fn dot_words(sum: __m512i, a: __m512i, b: __m512i) -> __m512i = _mm512_dpwssd_epi32(sum, a, b);
+        fn dot_bytes(sum: __m512i, unsigned: __m512i, signed: __m512i) -> __m512i = if VNNI {
+            _mm512_dpbusd_epi32(sum, unsigned, signed)
+        } else {
+            _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(unsigned, signed), _mm512_set1_epi16(1)))
+        };
+        fn dot_words(sum: __m512i, a: __m512i, b: __m512i) -> __m512i =
+            if VNNI { _mm512_dpwssd_epi32(sum, a, b) } else { _mm512_add_epi32(sum, _mm512_madd_epi16(a, b)) };
+        fn pin(a: __m512i) -> __m512i = pin(a);
         fn to_float(a: __m512i) -> __m512 = _mm512_cvtepi32_ps(a);
         fn round(a: __m512) -> __m512i = _mm512_cvtps_epi32(a);
     }

@@ -1,16 +1,16 @@
-//! The decoding kernel, for a few tokens. Codes are unpacked in registers, for `VECTORS` vectors of
+//! The decoding kernel, for a few tokens at a time. Codes are unpacked in registers, for `VECTORS` vectors of
 //! rows at a time, in the order in which they lie in memory.
 
 use super::exact::Scales;
 use super::unpack::Rows;
-use super::{Avx512, AvxVnni, Ints};
+use super::{Avx512Bw, AvxVnni, Ints};
 use crate::kernels::activations::Inputs;
 use crate::kernels::matmul::PanelSums;
 use crate::kernels::packed::{PANEL_ROWS, Panel, SPANS, TILE_ROWS};
 
 /// How much of each stream is asked for ahead of the arithmetic.
 const PREFETCH_LINES: usize = 64;
-/// The same for one token on a CPU from before VNNI, where that much is about 4% slower.
+/// The same for one token on a CPU with only AVX2, where that much is about 4% slower.
 const NEAR_PREFETCH_LINES: usize = 12;
 
 /// Adds one panel's product with `TOKENS` inputs, from `first_token` on, to their place in `out`.
@@ -24,7 +24,7 @@ pub fn multiply<S: Ints, const VECTORS: usize, const TOKENS: usize>(
 ) {
     let (form, mut scales) = (panel.form, Scales::<S, VECTORS>::zeroed(s));
     let (share, tiles) = (form.tile_lines().div_ceil(SPANS), VECTORS * S::LANES / TILE_ROWS);
-    let is_near = TOKENS == 1 && !S::VNNI && AvxVnni::detect().is_none() && Avx512::detect().is_none();
+    let is_near = TOKENS == 1 && !S::VNNI && AvxVnni::detect().is_none() && Avx512Bw::detect().is_none();
     let ahead = if is_near { NEAR_PREFETCH_LINES } else { PREFETCH_LINES };
     for index in 0..panel.blocks() {
         let (block, inputs) = (panel.block(index), &inputs.block(index)[first_token..].as_chunks::<TOKENS>().0[0]);

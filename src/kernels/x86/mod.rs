@@ -1,4 +1,4 @@
-//! Quantized matrix products for x86-64: three algorithms, over three instruction sets.
+//! Quantized matrix products for x86-64: three algorithms, over four instruction sets.
 
 /// Implements trait methods as single expressions of intrinsics.
 macro_rules! intrinsics {
@@ -39,14 +39,14 @@ mod staged;
 mod unpack;
 
 pub(super) use avx2::{Avx2, AvxVnni};
-pub(super) use avx512::Avx512;
+pub(super) use avx512::{Avx512, Avx512Bw};
 
 use super::activations::Inputs;
 use super::matmul::PanelSums;
 use super::packed::{Form, Panel};
 use super::simd::Floats;
 
-/// Without VNNI, so many tokens repay unpacking the codes once for all.
+/// With AVX2 alone, so many tokens repay unpacking the codes once for all. With wider vectors no number does.
 const STAGE_FROM_TOKENS: usize = 9;
 
 /// Adds one panel's product with the inputs to `out`. `TILES` vectors hold the rows of two tiles, and
@@ -63,7 +63,7 @@ pub(super) fn multiply<S: Ints, const TILES: usize, const EXPANDED: usize>(
         if inputs.tokens >= super::matmul::EXPAND_FROM_TOKENS {
             return expanded::multiply::<S, EXPANDED>(s, panel, inputs, out);
         }
-    } else if inputs.tokens >= STAGE_FROM_TOKENS {
+    } else if const { S::LANES == Avx2::LANES } && inputs.tokens >= STAGE_FROM_TOKENS {
         return for_constant_form!(s, form, staged::multiply::<S, 2>(s, panel.as_form(form), inputs, out));
     }
     // Wider vectors come with twice the registers, and so take twice the tokens at once.

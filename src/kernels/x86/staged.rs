@@ -1,4 +1,4 @@
-//! The prefill kernel without VNNI. A block's codes are unpacked
+//! The prefill kernel for AVX2 alone. A block's codes are unpacked
 //! once, to bytes that stay in the first-level cache while every token runs past them.
 
 use super::Ints;
