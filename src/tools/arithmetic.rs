@@ -49,6 +49,14 @@ fn with_signs(question: &str) -> String {
     OPERATORS.iter().fold(question.to_lowercase(), |text, (word, sign)| text.replace(word, sign))
 }
 
+/// The mean of a list of bare numbers. A small model would leave out the brackets.
+fn mean(list: &str) -> Option<String> {
+    let list = list.replace(", and ", ", ").replace(" and ", ", ");
+    let items = Vec::from_iter(list.split(", "));
+    let is_number = |item: &&str| !item.contains(char::is_alphabetic) && numbers::find(item).count() == 1;
+    (items.len() > 1 && items.iter().all(is_number)).then(|| format!("({}) / {}", items.join(" + "), items.len()))
+}
+
 /// The expression, if the question is nothing else.
 fn expression(question: &str) -> Option<String> {
     let text = with_signs(question);
@@ -66,6 +74,7 @@ fn expression(question: &str) -> Option<String> {
             Some(format!("{amount} {from} to {to}"))
         }
         ["square", "root", "of", number] => Some(format!("sqrt {number}")),
+        ["average" | "mean", "of", ..] => mean(&words[2..].join(" ")),
         ["half", "of", number] if is_number(number) => Some(format!("{number} / 2")),
         ["twice" | "double", number] if is_number(number) => Some(format!("2 * {number}")),
         _ => (!text.replace("% of", "").contains(char::is_alphabetic) && numbers::find(text).count() > 1)
@@ -122,6 +131,8 @@ mod tests {
         assert!(recognise("What percentage is 12 of 80?", |_| true).is_some());
         assert!(recognise("What wood are the 20 mm and 40 mm boards made of?", |_| true).is_none());
         assert_eq!(expression("What is half of 913?").as_deref(), Some("913 / 2"));
+        assert_eq!(expression("Average of 8, 1,200.5, and -4?").as_deref(), Some("(8 + 1,200.5 + -4) / 3"));
+        assert_eq!(expression("What is the average of my 2019 and 2020 bills?"), None);
         for question in
             ["How many times did he win in 1921?", "Who ruled in 1886-1921?", "What is the total of INV-20417?"]
         {
