@@ -124,6 +124,19 @@ fn a_calculation_counts_only_with_known_operands() {
 }
 
 #[test]
+fn a_word_may_give_an_operand() {
+    let unsupported = |question, expression, reply: &str| {
+        ask(&mut agent(Script::new([&*sum(expression), reply]), [calculate()], Options::default()), question)
+            .0
+            .unsupported
+    };
+    assert!(unsupported("Average of 14, 19 and 33?", "(14 + 19 + 33) / 3", "It is 22.").is_empty());
+    assert_eq!(unsupported("Average of 14, 19 and 33?", "(14 + 19 + 33) / 6", "It is 11."), ["11"]);
+    assert!(unsupported("What is half of 914?", "914 / 2", "It is 457.").is_empty());
+    assert_eq!(unsupported("What is a part of 914?", "914 / 2", "It is 457."), ["457"]);
+}
+
+#[test]
 fn a_result_does_not_vouch_for_its_own_arguments() {
     let written = call("echo", &json!({"text": "He was 178 cm."}).to_string().replace(':', ": "));
     assert_eq!(play(&[&written, "He was 178 cm."], [echo()], Options::default()).unsupported, ["178"]);

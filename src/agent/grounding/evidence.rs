@@ -130,8 +130,17 @@ impl Evidence {
         let arguments = claims::figures(&call.arguments.to_string());
         let is_known = |claim: &Claim| self.given.holds(claim) || self.holds(claim);
         let is_calculated = output.kind == Kind::Calculation;
-        let is_hundred = |claim: &Claim| claim.value == Value::Number("100".into()) && self.given.text.contains('%');
-        if is_calculated && !arguments.iter().all(|operand| is_known(operand) || is_hundred(operand)) {
+        // Some numbers are given by a sign or a word. A mean divides by the count of its other operands.
+        let says = |words: &str| words.split(' ').any(|word| self.given.has_word(word));
+        let implied = [
+            (100, self.given.text.contains('%')),
+            (2, says("half twice double")),
+            (arguments.len().saturating_sub(1), says("average mean")),
+        ];
+        let is_implied = |claim: &Claim| {
+            implied.iter().any(|(number, is_given)| *is_given && claim.value == Value::Number(number.to_string()))
+        };
+        if is_calculated && !arguments.iter().all(|operand| is_known(operand) || is_implied(operand)) {
             return;
         }
         for range in prose::sentences(&output.text) {
