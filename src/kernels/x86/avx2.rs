@@ -110,7 +110,7 @@ impl<const VNNI: bool> Ints for Ymm<VNNI> {
         fn dot_bytes(sum: __m256i, unsigned: __m256i, signed: __m256i) -> __m256i = if VNNI {
             _mm256_dpbusd_avx_epi32(sum, unsigned, signed)
         } else {
-            _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(unsigned, signed), _mm256_set1_epi16(1)))
+            unreachable!("only kernels with VNNI use it")
         };
         fn dot_words(sum: __m256i, a: __m256i, b: __m256i) -> __m256i = _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
         fn pin(a: __m256i) -> __m256i = pin(a);

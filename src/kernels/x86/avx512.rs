@@ -103,7 +103,7 @@ impl<const VNNI: bool> Ints for Zmm<VNNI> {
         fn dot_bytes(sum: __m512i, unsigned: __m512i, signed: __m512i) -> __m512i = if VNNI {
             _mm512_dpbusd_epi32(sum, unsigned, signed)
         } else {
-            _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(unsigned, signed), _mm512_set1_epi16(1)))
+            unreachable!("only kernels with VNNI use it")
         };
         fn dot_words(sum: __m512i, a: __m512i, b: __m512i) -> __m512i =
             if VNNI { _mm512_dpwssd_epi32(sum, a, b) } else { _mm512_add_epi32(sum, _mm512_madd_epi16(a, b)) };

@@ -46,7 +46,7 @@ use super::matmul::PanelSums;
 use super::packed::{Form, Panel};
 use super::simd::Floats;
 
-/// With AVX2 alone, so many tokens repay unpacking the codes once for all. With wider vectors no number does.
+/// With AVX2 alone, so many tokens repay unpacking the codes once for all. With AVX-512, even 128 do not.
 const STAGE_FROM_TOKENS: usize = 9;
 
 /// Adds one panel's product with the inputs to `out`. `TILES` vectors hold the rows of two tiles, and
@@ -90,7 +90,7 @@ pub(super) fn multiply<S: Ints, const TILES: usize, const EXPANDED: usize>(
 
 /// Integer vectors with as many 32-bit lanes as [`Floats`] has. A lane is a row of the matrix.
 pub(super) trait Ints: Floats {
-    /// Whether `dot_bytes` is one instruction, exact for all inputs.
+    /// Whether it has `dot_bytes`.
     const VNNI: bool;
     type I: Copy;
 
