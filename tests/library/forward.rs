@@ -124,7 +124,7 @@ fn tiny() -> RandomModel {
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let files = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    files.filter(|path| path.extension().is_none_or(|extension| extension != "lock" && extension != "seal")).collect()
+    files.filter(|path| path.extension() != Some("lock".as_ref())).collect()
 }
 
 #[test]
@@ -145,10 +145,11 @@ fn cold_warm_and_repaired_runs_agree_and_count_the_cache_apart() {
     assert!(cold.0.cached_tokens == 0 && warm.0.cached_tokens > 30);
     assert_eq!(cold.0.evaluated_tokens, warm.0.evaluated_tokens + warm.0.cached_tokens);
     // The user's own words are no part of what is saved.
-    assert_eq!(
-        (run(Some(&cache), "b").0.cached_tokens, files(&cache.join("prefixes")).len()),
-        (warm.0.cached_tokens, 1)
-    );
+    assert_eq!(run(Some(&cache), "b").0.cached_tokens, warm.0.cached_tokens);
+    let mut saved =
+        Vec::from_iter(files(&cache.join("prefixes")).iter().map(|file| file.extension().unwrap().to_owned()));
+    saved.sort();
+    assert_eq!(saved, ["kv", "seal"]);
     for file in [files(&cache.join("packed")), files(&cache.join("prefixes"))].concat() {
         if file.extension() != Some("json".as_ref()) {
             std::fs::write(&file, vec![0x55; file.metadata().unwrap().len() as usize]).unwrap();
