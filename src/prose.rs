@@ -12,8 +12,6 @@ use crate::numbers;
 
 /// A line this long that ends in no full stop was probably wrapped.
 const WRAPPED_FROM_CHARACTERS: usize = 55;
-/// Among shorter words, most have a neighbour that is one letter away.
-const SHORTEST_MISTYPED: usize = 6;
 const STRESS: char = '\u{301}';
 pub(crate) const SOFT_HYPHEN: char = '\u{ad}';
 const ABBREVIATIONS: [&str; 28] = [
@@ -140,27 +138,6 @@ pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
     differ_in_ending(a, b) || differ_in_ending(plain_form(a), plain_form(b))
 }
 
-/// Whether [`is_typo`] can hold for `word` at all.
-pub(crate) fn can_be_respelled(word: &str) -> bool {
-    word.chars().count() >= SHORTEST_MISTYPED && word.chars().all(char::is_alphabetic)
-}
-
-/// Whether a letter that is left out, added or misplaced makes `typed` of `meant`. One that is exchanged
-/// too often makes another word, as in "Marta" and "Maria".
-pub(crate) fn is_typo(typed: &str, meant: &str) -> bool {
-    let (a, b) = (Vec::from_iter(typed.chars()), Vec::from_iter(meant.chars()));
-    let start = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-    let end = a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let is_moved = |from: &[char], to: &[char]| {
-        from.split_first().is_some_and(|(first, rest)| to.split_last() == Some((first, rest)))
-    };
-    let (own, other) = (&a[start..a.len() - end], &b[start..b.len() - end]);
-    can_be_respelled(typed)
-        && can_be_respelled(meant)
-        && start > 0
-        && (own.len() + other.len() == 1 || is_moved(own, other) || is_moved(other, own))
-}
-
 /// Whether two words differ in no more than their endings.
 pub(crate) fn differ_in_ending(a: &str, b: &str) -> bool {
     let common = a.chars().zip(b.chars()).take_while(|(a, b)| a == b && a.is_alphabetic()).count();
@@ -256,23 +233,6 @@ mod tests {
         let found =
             words("Гумиле\u{308}в, Никола\u{301}и\u{306}; cafe\u{301} in\u{ad}voice \u{fe0f}").map(|(_, word)| word);
         assert_eq!(Vec::from_iter(found), ["гумилев", "николай", "café", "invoice"]);
-    }
-
-    #[test]
-    fn a_typo_drops_adds_or_moves_one_letter() {
-        for (a, b) in [("thorton", "thornton"), ("ghandi", "gandhi"), ("reciept", "receipt"), ("достевск", "достоевск")]
-        {
-            assert!(is_typo(a, b) && is_typo(b, a), "{a} {b}");
-        }
-        for (a, b) in [
-            ("berger", "burger"),
-            ("weight", "eight"),
-            ("marta", "martha"),
-            ("inv20417", "inv2047"),
-            ("receipt", "receipt"),
-        ] {
-            assert!(!is_typo(a, b) && !is_typo(b, a), "{a} {b}");
-        }
     }
 
     #[test]

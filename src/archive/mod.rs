@@ -8,6 +8,7 @@ mod read;
 mod snapshot;
 mod split;
 mod terms;
+mod typos;
 mod update;
 mod walk;
 

@@ -13,9 +13,9 @@ use super::index::{BLOCK, KEY, Manifest, NUMBER, Outline, TERMS};
 use super::meaning::Meaning;
 use super::split::Block;
 use super::walk::{self, Folder};
-use super::{Contents, Passage, Ranking, Skipped};
+use super::{Contents, Passage, Ranking, Skipped, typos};
 use crate::message::Source;
-use crate::{Error, Result, prose};
+use crate::{Error, Result};
 
 /// A document this short is read whole. A card says "height" where the question says "tall", and
 /// a letter names its sender only at the top.
@@ -104,7 +104,7 @@ impl Snapshot {
 
     /// The commonest term that `unknown` may be a misspelling of.
     pub(super) fn respelled(&self, unknown: &str) -> Result<Option<String>> {
-        let Some(first) = unknown.chars().next().filter(|_| prose::can_be_respelled(unknown)) else { return Ok(None) };
+        let Some(first) = unknown.chars().next().filter(|_| typos::can_be_respelled(unknown)) else { return Ok(None) };
         let mut best = None;
         for segment in self.searcher.segment_readers() {
             let index = segment.inverted_index(TERMS)?;
@@ -112,7 +112,7 @@ impl Snapshot {
             let mut terms = range.into_stream().map_err(tantivy::TantivyError::from)?;
             while let Some((term, _)) = terms.next() {
                 let term = String::from_utf8_lossy(term);
-                if term.len().abs_diff(unknown.len()) <= first.len_utf8() && prose::is_typo(unknown, &term) {
+                if term.len().abs_diff(unknown.len()) <= first.len_utf8() && typos::is_typo(unknown, &term) {
                     best = best.max(Some((self.searcher.doc_freq(&Term::from_field_text(TERMS, &term))?, term.into())));
                 }
             }
