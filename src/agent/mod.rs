@@ -139,11 +139,14 @@ impl Agent {
             && !options.thinking
             && options.answer_schema.is_none()
             && options.system.is_none();
+        let choosing = !(options.anticipates() && tools.all_anticipate());
+        let has_excerpts = tools.iter().any(|tool| tool.gives_excerpts);
         let lessons = Lessons {
             as_ruki: options.as_ruki,
             thinking: options.thinking,
-            choosing: !(options.anticipates() && tools.all_anticipate()),
-            reading: is_plain && tools.iter().any(|tool| tool.gives_excerpts),
+            choosing,
+            reading: is_plain && has_excerpts,
+            remembering: !choosing && !has_excerpts,
             examples: true,
         };
         Ok(Self {

@@ -18,6 +18,8 @@ pub(crate) struct Lessons {
     pub choosing: bool,
     /// Excerpts are read as [`reading`] has it.
     pub reading: bool,
+    /// No tool has facts to give, so a question that none claims is answered from memory.
+    pub remembering: bool,
     pub examples: bool,
     pub thinking: bool,
 }

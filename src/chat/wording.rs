@@ -12,6 +12,10 @@ use crate::message::{Call, Kind, ToolOutput, ToolSpec};
 
 const NAME: &str = "You are ruki, a helpful assistant.";
 const NO_MEMORY: &str = "Never state a fact or do arithmetic from memory when a tool can give it.";
+const NO_MENTAL_ARITHMETIC: &str = "Never do arithmetic from memory.";
+/// Unless it reads this last, a small model asks the calculator how long cats live.
+const FROM_MEMORY: &str = "\n\nUser: How many keys does a piano have?\nAssistant: A piano has 88 keys.\n\n\
+    Most questions need no tool. Answer those in plain words, from what you know.";
 const SMALL_TALK: &str = "For small talk, writing and advice, reply in plain words.";
 const FOR_CLIENTS: &str = "You are an expert at calling functions. You get a question and a set of functions. \
     Make one or more function calls to do all that the question asks. \
@@ -117,9 +121,13 @@ impl Teacher<'_> {
             self.template.escape(&if lessons.choosing { dumps(&json!(tool)) } else { brief })
         };
         let listed = Vec::from_iter(tools.iter().map(describe)).join("\n");
-        let mut system = format!(
-            "{NAME} You have these tools:\n{listed}\n{NO_MEMORY} To call tools, reply with {outline} and nothing else. {SMALL_TALK}"
-        );
+        let calling = format!("To call tools, reply with {outline} and nothing else.");
+        let rules = if lessons.remembering {
+            format!("{NO_MENTAL_ARITHMETIC} {calling}")
+        } else {
+            format!("{NO_MEMORY} {calling} {SMALL_TALK}")
+        };
+        let mut system = format!("{NAME} You have these tools:\n{listed}\n{rules}");
         let mut turns = Vec::from_iter(reading::examples().filter(|_| lessons.reading));
         // Where these examples come last, a reply tends to begin with their "You:". Before others, "You" does better.
         let speaker = if lessons.reading { "You" } else { "Assistant" };
@@ -130,6 +138,9 @@ impl Teacher<'_> {
             } else {
                 system += &format!("\n\nUser: {question}\n{speaker}: {reply}");
             }
+        }
+        if lessons.remembering {
+            system += FROM_MEMORY;
         }
         [marked("system", system)].into_iter().chain(turns).collect()
     }
