@@ -22,7 +22,7 @@ const UNITS: [(Measure, &[&str]); 5] = [
             "km kilomet* км километр*",
             "inch* дюйм*",
             "ft foot feet фут*",
-            "mi mile miles мил миль*",
+            "mi mile miles мил миль* мили милях",
         ],
     ),
     (
@@ -75,6 +75,11 @@ impl Unit {
         let mut all =
             UNITS.iter().flat_map(|&(measure, units)| units.iter().map(move |spellings| Self { measure, spellings }));
         all.find(|unit| prose::is_among(unit.spellings, word))
+    }
+
+    /// Its shortest English name.
+    pub fn symbol(self) -> &'static str {
+        self.spellings.split([' ', '*']).next().unwrap_or_default()
     }
 }
 

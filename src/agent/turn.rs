@@ -144,10 +144,12 @@ impl<'a> Turn<'a> {
         if is_russian && self.may_alter() && found.iter().all(|output| output.is_loose) {
             return self.settle(self.labels().not_found);
         }
-        let mut text = self.labels().other_model.to_owned();
-        if !found.is_empty() {
-            text = found.iter().fold(text + " " + self.labels().hits, |text, output| text + "\n\n" + &output.text);
-        }
+        let Labels { other_model, hits, .. } = *self.labels();
+        let text = match &found[..] {
+            [] => other_model.into(),
+            [only] if only.kind == Kind::Calculation => only.text.clone(),
+            _ => found.iter().fold(format!("{other_model} {hits}"), |text, output| text + "\n\n" + &output.text),
+        };
         self.settle(&text);
         self.answer.found = !found.is_empty();
         self.answer.sources = found.into_iter().flat_map(|output| output.sources).collect();

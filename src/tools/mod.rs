@@ -7,7 +7,9 @@ mod calculator;
 mod chess;
 mod clock;
 mod command;
+mod expression;
 mod function;
+mod idioms;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod toolbox;

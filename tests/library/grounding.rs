@@ -137,6 +137,16 @@ fn a_word_may_give_an_operand() {
 }
 
 #[test]
+fn an_expression_that_ruki_reads_off_has_known_operands() {
+    let unsupported = |reply| {
+        let mut agent = anticipating(Script::new([reply]), [calculate()], Options::default());
+        ask(&mut agent, "What is a third of seven hundred and forty-one?").0.unsupported
+    };
+    assert!(unsupported("741 divided by 3 is 247.").is_empty());
+    assert_eq!(unsupported("It is 247, and 58 are left."), ["58"]);
+}
+
+#[test]
 fn a_result_does_not_vouch_for_its_own_arguments() {
     let written = call("echo", &json!({"text": "He was 178 cm."}).to_string().replace(':', ": "));
     assert_eq!(play(&[&written, "He was 178 cm."], [echo()], Options::default()).unsupported, ["178"]);

@@ -14,7 +14,7 @@ use ruki::model::Transformer;
 use ruki::model::random::RandomModel;
 use ruki::tools::{Context, Tool, Toolbox, calculate, get_time};
 use ruki::weights::Gguf;
-use ruki::{Agent, Cancel, Model, ModelOptions, Options, Progress, Script};
+use ruki::{Agent, Cancel, Event, Model, ModelOptions, Options, Progress, Script};
 use serde_json::{Value, json};
 
 use crate::dialects::families;
@@ -37,6 +37,8 @@ fn soup(pieces: &'static str, most: usize) -> impl Strategy<Value = String> {
 
 const PROSE: &str = "The fee| was |176| cm|1,284.50|0|00|.|. |,| |\n|\"|«|»|“|5 March 2024|May |2024-03-05|/|Gumilev|İ|ẞ|щука|ё|\
     (|)|—|$|%|: |not found|Sentence:| times |twice the|what is |-|^|'|1. |Dr. |\u{a0}|99999999999999999999|Open |Quote the clause on ";
+const SUMS: &str = "a |half |of |the |3rd |twenty-|two |hundred |million |and |, |5 |-1.5 |(|) |% |times |plus |to |in |how many |\
+    root |power |Mb |°c |degrees |сто |часах |в |İ|{0}|!|sum |1,2,3";
 const CALLS: &str = "<tool_call>|</tool_call>|<think>|</think>|[|]|{|}|{\"name\": \"echo\"|, \"arguments\": |, \"parameters\": |\
     {\"text\": \"|\"|\\|\\u|щ|\n| |, |; |```|Hello|<function=echo>\n|<parameter=text>\n|\n</parameter>\n|</function>";
 
@@ -134,6 +136,14 @@ proptest! {
         let answer = ask(&mut anticipating(script, tools, Options::default()), &format!("{question}?")).0;
         prop_assert!(answer.sources.iter().all(|cited| source.contains(&cited.quote)));
         Toolbox::new([calculate()]).unwrap().call("calculate", &json!({"expression": question}), &Context::default());
+    }
+
+    #[test]
+    fn a_calculation_that_is_read_off_never_fails(question in soup(SUMS, 7)) {
+        let options = Options { max_tokens: 8, ..Options::default() };
+        let mut agent = anticipating(Script::new(["Done."; 2]), [calculate()], options);
+        let (answer, events) = ask(&mut agent, &format!("{question}?"));
+        prop_assert!(!events.iter().any(|event| matches!(event, Event::Anticipated)) || !answer.calls[0].error);
     }
 }
 

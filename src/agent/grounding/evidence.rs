@@ -88,6 +88,17 @@ fn is_slip(a: &str, b: &str) -> bool {
     a.len().min(b.len()) > 2 && (a.len().max(b.len()) - start - end) * 2 <= a.len().max(b.len())
 }
 
+/// The expressions that ruki has read off questions: the user's words in figures.
+fn read_off(messages: &[Message]) -> impl Iterator<Item = &str> {
+    let calls = messages.array_windows().filter_map(|[before, after]| match (before, after.outputs()) {
+        (Message::Assistant(reply), [output]) if reply.anticipated && output.kind == Kind::Calculation => {
+            reply.calls.first()
+        }
+        _ => None,
+    });
+    calls.filter_map(|call| call.arguments["expression"].as_str())
+}
+
 pub(super) struct Evidence {
     pub statements: Vec<Statement>,
     /// The statements from this one on were returned for the current question.
@@ -101,7 +112,7 @@ impl Evidence {
     pub fn new(messages: &[Message]) -> Self {
         let dates = messages.iter().filter_map(Message::date).map(|date| date.strftime("%A, %-d %B %Y").to_string());
         let questions = || messages.iter().filter_map(Message::question);
-        let given = questions().map(String::from).chain(dates).collect::<Vec<_>>().join("\n");
+        let given = questions().chain(read_off(messages)).map(String::from).chain(dates).collect::<Vec<_>>().join("\n");
         let question = Statement::new(questions().next_back().unwrap_or_default(), "", None);
         let mut this =
             Self { statements: Vec::new(), first_current: 0, given: Statement::new(&given, "", None), question };
@@ -130,13 +141,9 @@ impl Evidence {
         let arguments = claims::figures(&call.arguments.to_string());
         let is_known = |claim: &Claim| self.given.holds(claim) || self.holds(claim);
         let is_calculated = output.kind == Kind::Calculation;
-        // Some numbers are given by a sign or a word. A mean divides by the count of its other operands.
-        let says = |words: &str| words.split(' ').any(|word| self.given.has_word(word));
-        let implied = [
-            (100, self.given.text.contains('%')),
-            (2, says("half twice double")),
-            (arguments.len().saturating_sub(1), says("average mean")),
-        ];
+        // An average divides by the count of its other operands.
+        let implied =
+            [(100, self.given.text.contains('%')), (arguments.len().saturating_sub(1), self.given.has_word("average"))];
         let is_implied = |claim: &Claim| {
             implied.iter().any(|(number, is_given)| *is_given && claim.value == Value::Number(number.to_string()))
         };
