@@ -84,10 +84,12 @@ impl Turn<'_> {
 
     pub(super) fn context(&self, since: Instant, cancel: Cancel) -> Context {
         let (question, options) = (self.agent.current()[0].question().unwrap_or_default().into(), &self.agent.options);
-        let is_follow_up = self.agent.messages.len() > self.agent.current().len();
+        let earlier = &self.agent.messages[..self.agent.messages.len() - self.agent.current().len()];
+        let mut last_turn = earlier.iter().rev().take_while(|message| message.question().is_none());
         Context {
             question,
-            is_follow_up,
+            is_follow_up: !earlier.is_empty(),
+            previous: last_turn.find_map(|message| message.outputs().last()).cloned(),
             now: (options.clock)(),
             since,
             result_tokens: options.max_result_tokens,

@@ -262,6 +262,10 @@ impl<'a> Turn<'a> {
             Vec::from_iter(agent.options.system.iter().cloned().chain(agent.messages.iter().map(Message::text)))
                 .join("\n")
         };
+        // A model that was not trained on tools asks the calculator how many legs a spider has.
+        let is_wary = *choice == ToolChoice::Auto && agent.options.anticipates() && !agent.model.knows_tools();
+        let doubted = agent.tools.iter().filter(|tool| is_wary && tool.needs_given_arguments);
+        let doubted = doubted.map(|tool| tool.spec.name.clone()).collect();
         let mut begins_reply = true;
         let mut send = |piece: Piece| {
             if answer.timings.first_token_s == 0.0 {
@@ -282,7 +286,7 @@ impl<'a> Turn<'a> {
             model: &agent.model,
             session: &mut agent.session,
             sampler: &mut agent.sampler,
-            calling: Calling { grammars: &mut agent.grammars, choice, first_id, given: &given },
+            calling: Calling { grammars: &mut agent.grammars, choice, first_id, given: &given, doubted },
             max_tokens: agent.options.max_tokens,
             stops: &agent.options.stops,
             opening,

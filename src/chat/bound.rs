@@ -5,7 +5,10 @@ use serde_json::Value;
 use super::CallGrammars;
 use super::dialect::Written;
 use crate::decode::Constraint;
-use crate::prose;
+use crate::{numbers, prose};
+
+/// An unfinished call may have so many numbers before anything in it must come from the conversation.
+const MOST_STRAY_NUMBERS: usize = 6;
 
 pub(super) struct Bound {
     pub constraint: Constraint,
@@ -21,14 +24,16 @@ pub(super) struct Bound {
     pub coaxed: Vec<usize>,
     /// The model nearly made no call at all.
     pub is_hesitant: bool,
+    /// Tools whose calls are judged as if the model had hesitated.
+    pub doubted: Vec<String>,
 }
 
 /// What the last call has turned out to be, if it was held back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
-    /// The model was coaxed into it, and has only repeated itself.
-    Repeated,
-    /// The model hesitated, and then made up a required value.
+    /// The calls before it stand. This one repeats one of them after coaxing, or is doubted and made up.
+    Needless,
+    /// It is the first, was doubtful, and the model made up a required value.
     Invented,
 }
 
@@ -47,9 +52,34 @@ fn is_taken_from(value: &Value, given: &[String]) -> bool {
     prose::words(&text).any(|(_, word)| is_given(&word))
 }
 
+/// Whether the required arguments of `call` come from what is `given`. `None` while it is too early to tell.
+fn is_sound(call: &Written, grammars: &CallGrammars, given: &dyn Fn() -> String) -> Option<bool> {
+    let words = || {
+        let given = given();
+        [prose::word_list(&given), prose::word_list(&given.replace(',', ""))].concat()
+    };
+    if let Ok(arguments) = serde_json::from_str::<Value>(&call.arguments) {
+        let words = words();
+        return Some(grammars.required(call.name).all(|name| is_taken_from(&arguments[name], &words)));
+    }
+    // A made-up sum can go on until the reply's tokens are spent.
+    let is_runaway = numbers::find(&call.arguments).count() > MOST_STRAY_NUMBERS
+        && !is_taken_from(&call.arguments.as_ref().into(), &words());
+    is_runaway.then_some(false)
+}
+
 impl Bound {
     pub fn new(constraint: Constraint, text: Vec<u8>, token: usize) -> Self {
-        Self { constraint, text, token, sent: Vec::new(), said: 0, coaxed: Vec::new(), is_hesitant: false }
+        Self {
+            constraint,
+            text,
+            token,
+            sent: Vec::new(),
+            said: 0,
+            coaxed: Vec::new(),
+            is_hesitant: false,
+            doubted: Vec::new(),
+        }
     }
 
     /// The calls of `text` that count. A doubtful one is held back until it is known to be sound,
@@ -62,19 +92,25 @@ impl Bound {
     ) -> (Vec<Written<'a>>, Option<Fault>) {
         let mut calls = grammars.parse(text);
         let Some((last, earlier)) = calls.split_last() else { return (calls, None) };
-        if self.is_hesitant && self.sent.is_empty() {
-            let Ok(arguments) = serde_json::from_str::<Value>(&calls[0].arguments) else { return (Vec::new(), None) };
-            let given = given();
-            let ungrouped = given.replace(',', "");
-            let given: Vec<_> = prose::words(&given).chain(prose::words(&ungrouped)).map(|(_, word)| word).collect();
-            let is_sound = grammars.required(calls[0].name).all(|name| is_taken_from(&arguments[name], &given));
-            return if is_sound { (calls, None) } else { (Vec::new(), Some(Fault::Invented)) };
+        let is_doubted = |call: &Written| self.doubted.iter().any(|name| name == call.name);
+        if (self.is_hesitant || is_doubted(&calls[0])) && self.sent.is_empty() {
+            return match is_sound(&calls[0], grammars, given) {
+                Some(true) => (calls, None),
+                verdict => (Vec::new(), verdict.map(|_| Fault::Invented)),
+            };
+        }
+        if is_doubted(last)
+            && self.sent.len() == earlier.len()
+            && let verdict @ (None | Some(false)) = is_sound(last, grammars, given)
+        {
+            calls.pop();
+            return (calls, verdict.map(|_| Fault::Needless));
         }
         let is_alike = |call: &&Written| call.name == last.name && call.arguments.starts_with(&*last.arguments);
         let alike = earlier.iter().find(is_alike).filter(|_| self.coaxed.contains(&earlier.len()));
         let held = alike.map(|call| call.arguments == last.arguments);
         calls.truncate(calls.len() - usize::from(held.is_some()));
-        (calls, (held == Some(true)).then_some(Fault::Repeated))
+        (calls, (held == Some(true)).then_some(Fault::Needless))
     }
 }
 
@@ -107,6 +143,11 @@ mod tests {
         );
         (bound.sent, bound.coaxed) = (vec![0], vec![1]);
         let seconds = [open, oslo, rome].map(|second| judge(&bound, &[rome, second]));
-        assert_eq!(seconds, [(1, None), (2, None), (1, Some(Fault::Repeated))]);
+        assert_eq!(seconds, [(1, None), (2, None), (1, Some(Fault::Needless))]);
+
+        (bound.coaxed, bound.doubted) = (Vec::new(), vec!["f".into()]);
+        let runaway = r#"{"a": "60 * 60 * 24 * 365 / 3600 / 7 / 24"#;
+        let seconds = [open, oslo, rome, runaway].map(|second| judge(&bound, &[oslo, second]));
+        assert_eq!(seconds, [(1, None), (2, None), (1, Some(Fault::Needless)), (1, Some(Fault::Needless))]);
     }
 }

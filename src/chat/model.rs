@@ -201,7 +201,7 @@ impl Model {
     }
 
     /// Whether its template presents the tools and their results. If not, ruki's own wording does.
-    pub(super) fn knows_tools(&self) -> bool {
+    pub(crate) fn knows_tools(&self) -> bool {
         self.parts.template.lists_tools && self.dialect == self.parts.own_dialect && self.dialect != Dialect::General
     }
 

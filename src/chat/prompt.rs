@@ -83,9 +83,13 @@ impl Prompt {
         }
         let unlikely_call = is_unclaimed.then_some(Lean { place: Place::Start, towards: syntax.opening(), by: -3.0 });
         // The model must not copy the examples' labels unasked.
-        let labels = [reading::LEAD, reading::SENTENCE.trim_start()];
-        let labels = labels.map(|towards| Lean { place: Place::LineStart, towards, by: -8.0 });
-        unlikely_call.into_iter().chain(labels.into_iter().filter(|_| self.lessons.reading)).collect()
+        let labels = match self.teacher() {
+            _ if self.lessons.reading => vec![reading::LEAD, reading::SENTENCE.trim_start()],
+            Some(_) if !self.tools.is_empty() => vec![wording::SPEAKER],
+            _ => Vec::new(),
+        };
+        let labels = labels.into_iter().map(|towards| Lean { place: Place::LineStart, towards, by: -8.0 });
+        unlikely_call.into_iter().chain(labels).collect()
     }
 
     /// `None` where the template presents tools itself.

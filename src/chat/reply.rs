@@ -50,6 +50,8 @@ pub(crate) struct Calling<'a> {
     pub first_id: usize,
     /// What the conversation says, for arguments to be taken from.
     pub given: &'a dyn Fn() -> String,
+    /// Tools that may be called only with something that the conversation says.
+    pub doubted: Vec<String>,
 }
 
 pub(crate) struct Decoded {
@@ -315,7 +317,7 @@ impl Decoder<'_> {
     fn bind(&mut self, state: &mut State, Opened { mut text, token }: Opened) -> Result<()> {
         let mut constraint = self.calling.grammars.constraint(self.calling.choice)?;
         text.truncate(constraint.advance(&self.model.tokenizer().encode_bytes(&text))?);
-        state.bound = Some(Bound::new(constraint, text, token));
+        state.bound = Some(Bound { doubted: self.calling.doubted.clone(), ..Bound::new(constraint, text, token) });
         self.send_bound(state);
         Ok(())
     }
@@ -341,7 +343,7 @@ impl Decoder<'_> {
         }
         let text = String::from_utf8_lossy(whole_characters(&bound.text)).into_owned();
         let (calls, fault) = bound.calls(self.calling.grammars, &text, self.calling.given);
-        state.is_concluded |= fault == Some(Fault::Repeated);
+        state.is_concluded |= fault == Some(Fault::Needless);
         if fault == Some(Fault::Invented) {
             let token = bound.token;
             state.bound = None;

@@ -11,6 +11,8 @@ use crate::language::Language;
 use crate::message::{Call, Kind, ToolOutput, ToolSpec};
 
 const NAME: &str = "You are ruki, a helpful assistant.";
+/// The label of a reply among the examples.
+pub(super) const SPEAKER: &str = "Assistant";
 const NO_MEMORY: &str = "Never state a fact or do arithmetic from memory when a tool can give it.";
 const NO_MENTAL_ARITHMETIC: &str = "Never do arithmetic from memory.";
 /// Unless it reads this last, a small model asks the calculator how long cats live.
@@ -130,7 +132,7 @@ impl Teacher<'_> {
         let mut system = format!("{NAME} You have these tools:\n{listed}\n{rules}");
         let mut turns = Vec::from_iter(reading::examples().filter(|_| lessons.reading));
         // Where these examples come last, a reply tends to begin with their "You:". Before others, "You" does better.
-        let speaker = if lessons.reading { "You" } else { "Assistant" };
+        let speaker = if lessons.reading { "You" } else { SPEAKER };
         for (question, reply) in self.examples(tools).into_iter().filter(|_| lessons.examples) {
             // The model takes after the turns that it read last.
             if lessons.reading && lessons.choosing {

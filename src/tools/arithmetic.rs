@@ -29,10 +29,17 @@ fn shape(question: &str) -> (String, usize) {
     ((shape + &question[done..]).replace(is_dropped, "").replace(['?', '!', ','], " ") + " ", amounts)
 }
 
-pub(super) fn recognise(question: &str, can_calculate: impl Fn(&str) -> bool) -> Option<Anticipation> {
-    let readings = if question.len() <= MAX_LENGTH { readings(question) } else { Vec::new() };
-    if let Some(expression) = readings.into_iter().find(|expression| can_calculate(expression)) {
-        return Some(Anticipation::new(Certainty::Sure, Some(serde_json::json!({"expression": expression}))));
+pub(super) fn recognise(
+    question: &str,
+    previous: Option<&str>,
+    can_calculate: impl Fn(&str) -> bool,
+) -> Option<Anticipation> {
+    let read = |previous| if question.len() <= MAX_LENGTH { readings(question, previous) } else { Vec::new() };
+    if let Some(expression) = read(previous).into_iter().find(|expression| can_calculate(expression)) {
+        // A small model takes "that" for another number, and puts the result in the wrong words.
+        let is_answer = previous.is_some() && !read(None).contains(&expression);
+        let arguments = Some(serde_json::json!({"expression": expression}));
+        return Some(Anticipation { is_answer, ..Anticipation::new(Certainty::Sure, arguments) });
     }
     let (shape, amounts) = shape(&with_signs(question));
     let has = |patterns: &str| patterns.split('|').any(|pattern| shape.contains(pattern));
@@ -59,14 +66,14 @@ mod tests {
 
     #[test]
     fn a_question_of_fact_is_left_alone() {
-        assert!(recognise("What is the area of a circle of radius 3?", |_| true).is_some());
-        assert!(recognise("What percentage is 12 of 80?", |_| true).is_some());
-        assert!(recognise("What wood are the 20 mm and 40 mm boards made of?", |_| true).is_none());
+        assert!(recognise("What is the area of a circle of radius 3?", None, |_| true).is_some());
+        assert!(recognise("What percentage is 12 of 80?", None, |_| true).is_some());
+        assert!(recognise("What wood are the 20 mm and 40 mm boards made of?", None, |_| true).is_none());
         for question in
             ["How many times did he win in 1921?", "Who ruled in 1886-1921?", "What is the total of INV-20417?"]
         {
             assert!(
-                recognise(question, |_| false).is_none_or(|proposal| proposal.certainty < Certainty::Likely),
+                recognise(question, None, |_| false).is_none_or(|proposal| proposal.certainty < Certainty::Likely),
                 "{question}"
             );
         }

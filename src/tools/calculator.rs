@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use super::expression::NOTATIONS;
 use super::{Context, Tool, arithmetic, idioms, with_text_argument};
 use crate::message::{Kind, ToolOutput};
 use crate::numbers::{self, CURRENCIES};
 use crate::process::Deadline;
+use crate::prose;
 
 const TIME_ALLOWED: Duration = Duration::from_secs(2);
 /// fend's parser recurses, so length and nesting are bounded before it runs.
@@ -26,11 +28,22 @@ pub fn calculate() -> Tool {
         },
     )
     .anticipating(|context| {
-        Ok(arithmetic::recognise(&context.question, |expression| evaluate(expression, context).is_ok()))
+        Ok(arithmetic::recognise(&context.question, previous_value(context), |expression| {
+            evaluate(expression, context).is_ok()
+        }))
     });
+    tool.needs_given_arguments = true;
     let schema = tool.decoded_as.insert(tool.spec.parameters.clone());
     schema["properties"]["expression"]["pattern"] = without_variables().into();
     tool
+}
+
+fn previous_value(context: &Context) -> Option<&str> {
+    let previous = context.previous.as_ref().filter(|output| output.kind == Kind::Calculation)?;
+    let (expression, value) = previous.text.rsplit_once(" = ")?;
+    // Digits in another base would be taken for decimal ones.
+    let is_decimal = !prose::runs(expression).any(|word| prose::is_among(NOTATIONS, &word.to_lowercase()));
+    is_decimal.then(|| value.trim_start_matches("approx. "))
 }
 
 /// A small model writes `4 * service_cost` for a figure that it has just read. So an operand begins with a number,

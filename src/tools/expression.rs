@@ -4,7 +4,7 @@ use crate::units::Unit;
 use crate::{numbers, prose};
 
 /// These may stand before a calculation, or after it.
-const FILLER: &str = ", please can could you tell me for what what's is are how much does equal equals make makes \
+const FILLER: &str = ", and now then а теперь please can could you tell me for what what's is are how much does equal equals make makes \
     calculate compute work out convert value of сколько будет чему равен равна равно посчитай вычисли переведи";
 const OPERATORS: [(&str, &str); 23] = [
     (" times ", " * "),
@@ -68,7 +68,7 @@ const PHRASES: [(&str, &str); 31] = [
 ];
 /// The only words that arithmetic has.
 const NAMES: &str = "sqrt cbrt abs ln log sin cos tan pi mod of";
-const NOTATIONS: &str = "binary octal hex hexadecimal decimal";
+pub(super) const NOTATIONS: &str = "binary octal hex hexadecimal decimal";
 
 /// The text in lower case, with signs for the names of operators.
 pub(super) fn with_signs(text: &str) -> String {
@@ -205,10 +205,25 @@ fn in_case_of(question: &str, text: &str) -> String {
     pieces(text).map(restore).collect()
 }
 
-/// The expressions that `question` may be, likeliest first.
-pub(super) fn readings(question: &str) -> Vec<String> {
+/// Puts the value of the last calculation for "it", or before an opening operator.
+fn refer_to(value: &str, terms: &mut Vec<String>) {
+    if let Some(pointer) = terms.iter_mut().find(|term| prose::is_among("it that this result это результат", term))
+    {
+        *pointer = if value.starts_with('-') { format!("({value})") } else { value.into() };
+    } else if let Some(at) = terms.iter().position(|term| !prose::is_among(FILLER, term))
+        && ["+", "-", "*", "/"].contains(&terms[at].as_str())
+    {
+        terms.insert(at, value.into());
+    }
+}
+
+/// The expressions that `question` may be, likeliest first. `previous` is the value of a calculation just before it.
+pub(super) fn readings(question: &str, previous: Option<&str>) -> Vec<String> {
     let text = with_digits(question.to_lowercase().replace('’', "'").trim_end_matches(['?', '.', '=', ' ']));
-    let mut terms = terms(&with_signs(&text));
+    let mut terms = terms(&with_signs(&format!(" {text}")));
+    if let Some(value) = previous {
+        refer_to(value, &mut terms);
+    }
     for (phrase, meaning) in PHRASES {
         fold_phrase(&mut terms, phrase, meaning);
     }

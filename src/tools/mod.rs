@@ -40,6 +40,8 @@ pub struct Context {
     pub question: String,
     /// Whether other questions came before it, which it may refer to.
     pub is_follow_up: bool,
+    /// The last result for the question just before.
+    pub previous: Option<ToolOutput>,
     pub now: jiff::ZonedDateTime,
     /// What a tool has read since this moment is fresh enough to use again.
     pub since: Instant,
@@ -54,6 +56,7 @@ impl Default for Context {
         Self {
             question: String::new(),
             is_follow_up: false,
+            previous: None,
             now: jiff::ZonedDateTime::now(),
             since: Instant::now(),
             result_tokens: 1024,
@@ -104,6 +107,8 @@ pub struct Tool {
     pub(crate) max_uses: Option<usize>,
     pub(crate) gives_excerpts: bool,
     pub(crate) is_declared: bool,
+    /// It has no facts of its own, so a call on made-up arguments is worthless.
+    pub(crate) needs_given_arguments: bool,
     /// A narrower schema than the one shown, for what the model writes.
     pub(crate) decoded_as: Option<Value>,
     run: Arc<Run>,
@@ -121,6 +126,7 @@ impl Tool {
             max_uses: None,
             gives_excerpts: false,
             is_declared: false,
+            needs_given_arguments: false,
             decoded_as: None,
             run,
             anticipate: None,

@@ -165,3 +165,33 @@ fn threads_share_one_model() {
     });
     assert_eq!(answers, ["Left.", "Right."]);
 }
+
+#[test]
+fn a_follow_up_goes_on_from_the_last_calculation() {
+    let mut agent = anticipating(Script::new(["Done."; 8]), [calculate()], Options::default());
+    for (question, expected, goes_on) in [
+        ("What is 17 times 23?", Some("17 * 23 = 391"), false),
+        ("And minus 400?", Some("391 - 400 = -9"), true),
+        ("What is the square of that?", Some("((-9))^2 = 81"), true),
+        ("Thank you.", None, false),
+        ("Is that it?", None, false),
+        ("Convert 3 km to m", Some("3 km to m = 3000 m"), false),
+        ("What is that in cm?", Some("3000 m to cm = 300000 cm"), true),
+    ] {
+        let answer = ask(&mut agent, question).0;
+        assert_eq!(results(&answer).first().copied(), expected, "{question}");
+        // A follow-up's result is shown as it is, and any other goes to the model.
+        assert_eq!(Some(&*answer.text) == expected, goes_on, "{question}");
+    }
+}
+
+#[test]
+fn a_calculation_on_made_up_numbers_is_taken_back_unseen() {
+    let run = |question| {
+        let script = Script::new([&*sum("8 - 2"), "Eight."]);
+        ask(&mut anticipating(script, [calculate(), echo()], Options::default()), question)
+    };
+    let (answer, events) = run("How many legs does a spider have?");
+    assert!(answer.calls.is_empty() && fragments(&events, 0).is_empty());
+    assert_eq!(results(&run("A spider loses two of its eight legs. Count the rest.").0), ["8 - 2 = 6"]);
+}
