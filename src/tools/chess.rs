@@ -25,8 +25,8 @@ pub fn find_stockfish() -> Option<PathBuf> {
 
 pub fn analyze_chess_position(engine: Program) -> Tool {
     let names = ["analyze_chess_position", "fen", "The best move in a chess position, given as FEN."];
-    with_text_argument(names, &[], move |fen, context| analyze(&engine, &read_position(fen)?, context))
-        .anticipating(|context| Ok(recognise(&context.question)))
+    let tool = with_text_argument(names, &[], move |fen, context| analyze(&engine, &read_position(fen)?, context));
+    Tool { needs_given_arguments: true, ..tool.anticipating(|context| Ok(recognise(&context.question))) }
 }
 
 /// A position is copied from the question by the program, so that no piece goes astray.
