@@ -137,9 +137,14 @@ fn fold_phrase(terms: &mut Vec<String>, phrase: &str, meaning: &str) {
     let fits =
         |(part, term): (&String, &String)| if part == "#" { is_operand(term) } else { prose::is_among(part, term) };
     while let Some(at) = terms.windows(parts.len()).position(|run| parts.iter().zip(run).all(fits)) {
-        let operands = parts.iter().zip(&terms[at..]).filter(|(part, _)| *part == "#").enumerate();
-        let folded = operands
-            .fold(meaning.to_owned(), |text, (place, (_, term))| text.replace(&format!("{{{place}}}"), &as_one(term)));
+        let operands = parts.iter().zip(&terms[at..]).filter(|(part, _)| *part == "#");
+        let operands = Vec::from_iter(operands.map(|(_, term)| as_one(term)));
+        // In one pass, since the user's text may have braces of its own.
+        let fill = |piece: &str| match piece.split_once('}') {
+            Some((place, rest)) => operands[place.parse::<usize>().expect("a constant")].clone() + rest,
+            None => piece.into(),
+        };
+        let folded = meaning.split('{').map(fill).collect();
         terms.splice(at..at + parts.len(), [folded]);
     }
 }
@@ -147,7 +152,7 @@ fn fold_phrase(terms: &mut Vec<String>, phrase: &str, meaning: &str) {
 /// The sum, product or mean of a list of bare numbers. A small model would leave out a mean's brackets.
 fn of_list(terms: &[&str]) -> Option<String> {
     let (name, list) = terms.split_first()?;
-    let items = Vec::from_iter(list.iter().copied().filter(|term| !prose::is_among(", and of и", term)));
+    let items = Vec::from_iter(list.iter().copied().filter(|term| !prose::is_among(", and of и", term)).map(as_one));
     if items.len() < 2 || !items.iter().all(|item| is_operand(item)) {
         return None;
     }
