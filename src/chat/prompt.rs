@@ -175,7 +175,14 @@ impl Prompt {
                 Message::User { text, date } => {
                     question = text;
                     before.extend(date.filter(|_| index > 0).map(|date| Part::Text(today(date) + "\n\n")));
-                    Vec::from_iter((!is_hidden(index + 1)).then(|| Turn::new("user", text)))
+                    if is_hidden(index + 1) {
+                        Vec::new()
+                    } else if self.lessons.reading && !before.is_empty() {
+                        // A small model would take a date right before a short request for its subject.
+                        vec![Turn::new("user", ""), Turn::new("assistant", wording::NOTED), Turn::new("user", text)]
+                    } else {
+                        vec![Turn::new("user", text)]
+                    }
                 }
                 Message::Assistant(reply) => Vec::from_iter((!is_hidden(index)).then(|| self.reply(reply))),
                 Message::Results { outputs } => self.results(question, outputs),

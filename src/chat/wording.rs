@@ -13,6 +13,8 @@ use crate::message::{Call, Kind, ToolOutput, ToolSpec};
 const NAME: &str = "You are ruki, a helpful assistant.";
 /// The label of a reply among the examples.
 pub(super) const SPEAKER: &str = "Assistant";
+/// The reply to a turn that only gives the date. A small model would answer later requests with an "OK." too.
+pub(super) const NOTED: &str = "What can I do for you?";
 const NO_MEMORY: &str = "Never state a fact or do arithmetic from memory when a tool can give it.";
 const NO_MENTAL_ARITHMETIC: &str = "Never do arithmetic from memory.";
 /// Unless it reads this last, a small model asks the calculator how long cats live.

@@ -444,3 +444,11 @@ fn a_look_up_is_followed_by_the_calculation_that_needs_it() {
     let (answer, _) = ask(&mut agent, "What is 3 times the garage rent?");
     assert!(results(&answer)[1] == "3 * 85 = 255" && answer.unsupported.is_empty(), "{answer:?}");
 }
+
+#[test]
+fn the_date_does_not_stand_in_the_turn_of_a_plain_request() {
+    let folder = Folder::new([("rent.md", "The garage rent is 85 euros.")]);
+    let mut agent = anticipating(Script::new(["Hello."]), archive_tools(&folder.open()), Options::default());
+    let prompt = reading(&ask(&mut agent, "Say hello.").1);
+    assert!(prompt.contains("Today is") && prompt.contains("user\nSay hello."), "{prompt}");
+}
