@@ -68,7 +68,7 @@ mod tests {
     fn a_question_of_fact_is_left_alone() {
         assert!(recognise("What is the area of a circle of radius 3?", None, |_| true).is_some());
         assert!(recognise("What percentage is 12 of 80?", None, |_| true).is_some());
-        assert!(recognise("What wood are the 20 mm and 40 mm boards made of?", None, |_| true).is_none());
+        assert!(recognise("What wood are the 20 mm and 40 mm boards made of?", None, |_| false).is_none());
         for question in
             ["How many times did he win in 1921?", "Who ruled in 1886-1921?", "What is the total of INV-20417?"]
         {

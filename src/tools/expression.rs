@@ -33,7 +33,8 @@ const OPERATORS: [(&str, &str); 23] = [
 ];
 /// Phrases that become one operand, in the order of trying. `#` is an operand, `|` parts a word's alternatives,
 /// and `th` follows an ordinal.
-const PHRASES: [(&str, &str); 31] = [
+const PHRASES: [(&str, &str); 37] = [
+    ("negative #", "(-{0})"),
     ("# dozen", "({0} * 12)"),
     ("# percent|процент*", "{0}%"),
     ("# and # # th", "({0} + {1}/{2})"),
@@ -52,6 +53,7 @@ const PHRASES: [(&str, &str); 31] = [
     ("cube of #", "({0})^3"),
     ("# factorial", "({0})!"),
     ("factorial of #", "({0})!"),
+    ("log|logarithm base # of #", "(ln({1}) / ln({0}))"),
     ("natural log|logarithm of #", "ln({0})"),
     ("log|logarithm of #", "log10({0})"),
     ("# degrees", "{0}°"),
@@ -60,6 +62,10 @@ const PHRASES: [(&str, &str); 31] = [
     ("tan|tangent of #", "tan({0})"),
     ("add # to #", "({1} + {0})"),
     ("subtract|take # from #", "({1} - {0})"),
+    ("take # off #", "({1} - {0})"),
+    ("# off #", "({1} - {0})"),
+    ("# over #", "({0} / {1})"),
+    ("round # to # decimal place*", "(round({0} * 10^{1}) / 10^{1})"),
     ("multiply # by #", "({0} * {1})"),
     ("divide # by #", "({0} / {1})"),
     ("difference between # and #", "abs({0} - {1})"),
@@ -67,7 +73,7 @@ const PHRASES: [(&str, &str); 31] = [
     ("remainder of # / #", "({0} mod {1})"),
 ];
 /// The only words that arithmetic has.
-const NAMES: &str = "sqrt cbrt abs ln log sin cos tan pi mod of";
+const NAMES: &str = "sqrt cbrt round abs ln log sin cos tan pi mod of";
 pub(super) const NOTATIONS: &str = "binary octal hex hexadecimal decimal";
 
 /// The text in lower case, with signs for the names of operators.
@@ -169,23 +175,24 @@ fn arithmetic(terms: &[&str]) -> Option<String> {
     let text = of_list(terms).or_else(|| are_joined.then(|| terms.join(" ")))?;
     let names = Vec::from_iter(text.split(|sign: char| !sign.is_alphabetic()).filter(|name| !name.is_empty()));
     let needs = if names.is_empty() && !text.ends_with('!') { 2 } else { 1 };
-    let is_whole = numbers::find(&text).count() >= needs && !text.contains(',');
+    let is_whole = numbers::find(&text).count() >= needs && !text.contains(',') && !terms.contains(&"round");
     let is_date = !text.contains(' ')
         && ['-', '/'].iter().any(|mark| text.split(*mark).filter(|part| part.parse::<u16>().is_ok()).count() == 3);
     (is_whole && !is_date && names.iter().all(|name| prose::is_among(NAMES, name))).then_some(text)
 }
 
 fn conversion(terms: &[&str]) -> Option<String> {
-    let is_link = |term: &&str| prose::is_among("to in into в", term);
+    let is_link = |term: &&str| prose::is_among("to in into as в", term);
     let (from, to) = if terms.first().is_some_and(|first| is_operand(first)) {
         let link = terms[..terms.len() - 1].iter().rposition(is_link)?;
         (&terms[..link], &terms[link + 1..])
     } else {
         // "How many feet are there in 3 miles"
-        let link = terms.iter().position(is_link)?;
+        let is_link = |word: &&str| is_link(word) || prose::is_among("is are make", word);
+        let link = terms.array_windows().position(|[word, next]| is_link(word) && is_operand(next))?;
         (&terms[link + 1..], &terms[..link])
     };
-    let to = Vec::from_iter(to.iter().copied().filter(|term| !prose::is_among("many are is there", term)));
+    let to = Vec::from_iter(to.iter().copied().filter(|term| !prose::is_among("many are is there 1", term)));
     let in_english = |terms: &[&str]| {
         let symbol = |term| Unit::named(term).filter(|_| !term.is_ascii()).map_or(term, |unit| unit.symbol());
         Vec::from_iter(terms.iter().copied().map(symbol)).join(" ")

@@ -147,6 +147,12 @@ fn an_expression_that_ruki_reads_off_has_known_operands() {
 }
 
 #[test]
+fn a_reply_that_only_retells_the_sum_gets_its_result() {
+    let mut agent = anticipating(Script::new(["Subtract 12/100 of it."]), [calculate()], Options::default());
+    assert!(ask(&mut agent, "Take 12 percent off 75.").0.text.ends_with("= 66"));
+}
+
+#[test]
 fn a_result_does_not_vouch_for_its_own_arguments() {
     let written = call("echo", &json!({"text": "He was 178 cm."}).to_string().replace(':', ": "));
     assert_eq!(play(&[&written, "He was 178 cm."], [echo()], Options::default()).unsupported, ["178"]);

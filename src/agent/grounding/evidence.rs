@@ -153,6 +153,11 @@ impl Evidence {
         for range in prose::sentences(&output.text) {
             let mut statement = Statement { is_calculated, ..Statement::new(&output.text[range], "", None) };
             statement.figures.retain(|figure| arguments.iter().all(|argument| argument.value != figure.value));
+            // The calculator shows 15% as 15/100, and that 100 is no result.
+            if let Some((_, value)) = statement.text.rsplit_once(" = ").filter(|_| is_calculated) {
+                let results = claims::figures(value);
+                statement.figures.retain(|figure| results.iter().any(|result| result.value == figure.value));
+            }
             self.statements.push(statement);
         }
     }
