@@ -65,6 +65,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_plain_expression_is_read_off() {
+        let expression = |question| readings(question, None).into_iter().next();
+        assert_eq!(expression("What is 48213 times 7919?").as_deref(), Some("48213 * 7919"));
+        assert_eq!(expression("How many inches are in 3 metres?").as_deref(), Some("3 metres to inches"));
+        assert_eq!(expression("What is half of 913?").as_deref(), Some("(913 / 2)"));
+        assert_eq!(expression("Average of 8, 1,200.5, and -4?").as_deref(), Some("(8 + 1200.5 + -4) / 3"));
+        assert_eq!(expression("What is the average of my 2019 and 2020 bills?"), None);
+    }
+
+    #[test]
     fn a_question_of_fact_is_left_alone() {
         assert!(recognise("What is the area of a circle of radius 3?", None, |_| true).is_some());
         assert!(recognise("What percentage is 12 of 80?", None, |_| true).is_some());
@@ -73,7 +83,7 @@ mod tests {
             ["How many times did he win in 1921?", "Who ruled in 1886-1921?", "What is the total of INV-20417?"]
         {
             assert!(
-                recognise(question, None, |_| false).is_none_or(|proposal| proposal.certainty < Certainty::Likely),
+                recognise(question, None, |_| true).is_none_or(|proposal| proposal.certainty < Certainty::Likely),
                 "{question}"
             );
         }
