@@ -74,6 +74,11 @@ pub(crate) fn is_among(list: &str, word: &str) -> bool {
         .any(|known| known.strip_suffix('*').map_or(known == word, |start| word.starts_with(start)))
 }
 
+/// Whether any of `words` [is among](is_among) those of `list`.
+pub(crate) fn any_among(list: &str, words: &[String]) -> bool {
+    words.iter().any(|word| is_among(list, word))
+}
+
 /// Each run of English words that begins with a noun or its adjective. `s` is what is left of a possessive.
 pub(crate) fn noun_phrases(words: &[String]) -> impl Iterator<Item = Range<usize>> {
     let starts = (1..words.len()).filter(|at| is_among("the a an my our his her their s which what", &words[at - 1]));

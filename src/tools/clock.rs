@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Anticipation, Certainty, Context, Tool};
 use crate::message::ToolSpec;
-use crate::prose;
+use crate::prose::{self, any_among};
 
 const SUBJECTS: &str = "time date day weekday year month hour clock late monday tuesday wednesday thursday friday saturday sunday \
     час времени время число дата день год месяц";
@@ -36,10 +36,6 @@ const RUSSIAN_MONTHS: [&str; 12] = [
     "декабря",
 ];
 
-fn has(words: &[String], list: &str) -> bool {
-    words.iter().any(|word| prose::is_among(list, word))
-}
-
 /// Whether the question has no telling words but these.
 fn has_only(words: &[String], lists: &[&str]) -> bool {
     words.iter().all(|word| prose::is_little(word) || lists.iter().any(|list| prose::is_among(list, word)))
@@ -47,18 +43,21 @@ fn has_only(words: &[String], lists: &[&str]) -> bool {
 
 /// The one of [`NEIGHBOURS`] whose date is all that is asked for.
 fn neighbour(words: &[String]) -> Option<(i64, [&'static str; 2])> {
-    let (names, days, openings) = NEIGHBOURS.into_iter().find(|(names, ..)| has(words, names))?;
-    let is_asked = has(words, DAYS) && has_only(words, &[names, DAYS, COMPANY]) && !has(words, "i my our я меня мой");
+    let (names, days, openings) = NEIGHBOURS.into_iter().find(|(names, ..)| any_among(names, words))?;
+    let is_asked =
+        any_among(DAYS, words) && has_only(words, &[names, DAYS, COMPANY]) && !any_among("i my our я меня мой", words);
     is_asked.then_some((days, openings))
 }
 
 fn recognise(Context { question, is_follow_up, .. }: &Context) -> Option<Anticipation> {
     let words = prose::word_list(question);
     // After another question, "Is it on Monday?" is about that one's subject.
-    let points_back = *is_follow_up && has(&words, "it") && has(&words, "on in at");
-    let is_own = (has(&words, SUBJECTS) && has_only(&words, &[SUBJECTS, COMPANY])
-        || has(&words, DAYTIMES) && has(&words, OF_NOW) && has_only(&words, &[DAYTIMES, OF_NOW, COMPANY, "long"]))
-        && !has(&words, "was were did he she they that был было");
+    let points_back = *is_follow_up && any_among("it", &words) && any_among("on in at", &words);
+    let is_own = (any_among(SUBJECTS, &words) && has_only(&words, &[SUBJECTS, COMPANY])
+        || any_among(DAYTIMES, &words)
+            && any_among(OF_NOW, &words)
+            && has_only(&words, &[DAYTIMES, OF_NOW, COMPANY, "long"]))
+        && !any_among("was were did he she they that был было", &words);
     (!points_back && (is_own || neighbour(&words).is_some()))
         .then(|| Anticipation { is_answer: true, ..Anticipation::new(Certainty::Sure, Some(json!({}))) })
 }

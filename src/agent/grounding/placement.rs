@@ -89,7 +89,7 @@ impl Placement {
             asked: asked.len(),
             kind: after_asking.nth(1).and_then(|word| index(word)),
             wants_figure: ASKS_FOR_FIGURE.iter().any(|words| plain.contains(words)),
-            offers_choice: question.words.iter().any(|word| prose::is_among("or или", word)),
+            offers_choice: prose::any_among("or или", &question.words),
         }
     }
 

@@ -48,7 +48,7 @@ impl Evidence {
         let is_apart = |at: usize| {
             fields::name_and_value(&all[at].text).is_none() && !all[at.saturating_sub(1)..=at].iter().any(bears)
         };
-        let has_any = |statement: &Statement, list| statement.words.iter().any(|word| prose::is_among(list, word));
+        let has_any = |statement: &Statement, list| prose::any_among(list, &statement.words);
         let is_of_writer = has_any(&self.question, "writ* wrote sen* sign* author from")
             || all.iter().any(|statement| bears(statement) && has_any(statement, "i my me"));
         // A name on a line of its own is a title, or a signature if it follows "Yours,".

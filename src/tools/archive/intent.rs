@@ -107,19 +107,20 @@ fn without_arithmetic(question: &str) -> String {
 /// With an archive at hand, a question of fact is a look-up, unless another tool has a better claim.
 pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
     let words = prose::word_list(question);
-    let has = |list: &str, words: &[String]| words.iter().any(|word| prose::is_among(list, word));
     let subject = after_opening(question, &TO_LOOK_UP);
     // "Since what year", "written by whom"
     let after_preposition =
         |[before, word]: &[String; 2]| prose::is_among(PREPOSITIONS, before) && prose::is_among(WHICH, word);
-    let opens_as_question = has(QUESTION_WORDS, &words[..words.len().min(1)]);
+    let opens_as_question = prose::any_among(QUESTION_WORDS, &words[..words.len().min(1)]);
     let is_question = opens_as_question
         || [words.first_chunk(), words.last_chunk()].into_iter().flatten().any(after_preposition)
         || question.ends_with('?')
         || subject.is_some();
     let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
     let mut query = without_arithmetic(subject.unwrap_or(question));
-    let is_small_talk = has("you your ты тебя вы вас", &words) && subject.is_none() && !has("know знаешь", &words)
+    let is_small_talk = prose::any_among("you your ты тебя вы вас", &words)
+        && subject.is_none()
+        && !prose::any_among("know знаешь", &words)
         || words.iter().all(|word| prose::is_little(word));
     let wants_made = after_opening(question, &TO_MAKE).is_some();
     // Advice may be in the archive, if it is asked for as a question. A poem is not. And "you" may be anyone.
@@ -146,10 +147,10 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let is_question = is_question || knows_names && after_opening(question, &TO_TELL_OF).is_some();
     // In "On which island will you find Mount Ida?", "you" is anyone.
     let is_near = ranking.best.first().is_some_and(|best| best.share() >= RELEVANT && ranking.is_no_accident(best));
-    let wants_other = is_small_talk && !(has(ASKING, &words) && (knows_names || is_near)) || wants_made;
+    let wants_other = is_small_talk && !(prose::any_among(ASKING, &words) && (knows_names || is_near)) || wants_made;
     let is_bare = !is_strong && !has_name;
     let points_back = context.is_follow_up
-        && (words.iter().any(|word| prose::stands_for_person(word)) || is_bare && has(POINTERS, &words));
+        && (words.iter().any(|word| prose::stands_for_person(word)) || is_bare && prose::any_among(POINTERS, &words));
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
     Ok((is_strong || is_question && !wants_other).then(|| ((!points_back).then_some(query), certainty, false)))
 }

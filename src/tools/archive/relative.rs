@@ -37,7 +37,7 @@ pub(super) fn is_anothers_row(question: &str, row: &str) -> bool {
     if words.array_windows().any(asks_for_staff) && fields::split(row).any(is_of_kin) {
         return !is_of_relative;
     }
-    is_of_relative && !words.iter().any(|word| prose::is_among("who whom whose which кто кого кому", word))
+    is_of_relative && !prose::any_among("who whom whose which кто кого кому", &words)
 }
 
 /// What `card` says of the person that `question` names: all of it, or its title and the lines on a relative.
