@@ -2,7 +2,7 @@
 
 use super::activations::Inputs;
 use super::matmul::PanelSums;
-use super::packed::{BLOCK, PANEL_ROWS, Panel, RowBlock};
+use super::packed::{BLOCK, PANEL_ROWS, Panel, RowBlock, SPANS};
 
 /// Adds one panel's product with the inputs to `out`.
 pub(super) fn multiply(panel: Panel, inputs: Inputs, out: &mut [PanelSums]) {
@@ -14,7 +14,10 @@ pub(super) fn multiply(panel: Panel, inputs: Inputs, out: &mut [PanelSums]) {
             let values = bytemuck::cast::<_, [i8; BLOCK]>(input.spans).map(i16::from);
             let sums = bytemuck::cast_slice(input.sums(form));
             for ((row, weights), out) in rows.iter().zip(&weights).zip(&mut out.0) {
-                let product = row.scale * dot(weights, &values) as f32;
+                // Span by span, the compiler vectorizes it three times as well.
+                let spans =
+                    weights.as_chunks::<{ BLOCK / SPANS }>().0.iter().zip(values.as_chunks::<{ BLOCK / SPANS }>().0);
+                let product = row.scale * spans.map(|(weights, values)| dot(weights, values)).sum::<i32>() as f32;
                 *out += input.scale * (product - row.min_scale * dot(&row.minimums, sums) as f32);
             }
         }
