@@ -83,10 +83,13 @@ impl Expanded {
         out: &mut [PanelSums],
         block: Block,
     ) {
-        let mut ahead = Lookahead::new(block, inputs.len().div_ceil(TILE_TOKENS) * PANEL_ROWS / (VECTORS * S::LANES));
+        let tiles = inputs.len().div_ceil(TILE_TOKENS) * PANEL_ROWS / (VECTORS * S::LANES);
+        let (mut ahead, share) = (Lookahead::new(block), block[0].len().div_ceil(tiles));
         for (inputs, out) in inputs.chunks(TILE_TOKENS).zip(out.chunks_mut(TILE_TOKENS)) {
             for first_row in (0..PANEL_ROWS).step_by(VECTORS * S::LANES) {
-                ahead.step(s);
+                for _ in 0..share {
+                    ahead.step(s);
+                }
                 match inputs.len() {
                     1 => self.tile::<S, VECTORS, 1>(s, first_row, inputs, out),
                     2 => self.tile::<S, VECTORS, 2>(s, first_row, inputs, out),

@@ -46,7 +46,7 @@ use super::matmul::PanelSums;
 use super::packed::{Form, Panel};
 use super::simd::Floats;
 
-/// With AVX2 alone, so many tokens repay unpacking the codes once for all. With AVX-512, even 128 do not.
+/// Without VNNI, so many tokens repay unpacking the codes once for all.
 const STAGE_FROM_TOKENS: usize = 9;
 
 /// Adds one panel's product with the inputs to `out`. `TILES` vectors hold the rows of two tiles, and
@@ -63,8 +63,8 @@ pub(super) fn multiply<S: Ints, const TILES: usize, const EXPANDED: usize>(
         if inputs.tokens >= super::matmul::EXPAND_FROM_TOKENS {
             return expanded::multiply::<S, EXPANDED>(s, panel, inputs, out);
         }
-    } else if const { S::LANES == Avx2::LANES } && inputs.tokens >= STAGE_FROM_TOKENS {
-        return for_constant_form!(s, form, staged::multiply::<S, 2>(s, panel.as_form(form), inputs, out));
+    } else if inputs.tokens >= STAGE_FROM_TOKENS {
+        return for_constant_form!(s, form, staged::multiply(s, panel.as_form(form), inputs, out));
     }
     // Wider vectors come with twice the registers, and so take twice the tokens at once.
     let at_once = inputs.tokens.div_ceil(inputs.tokens.div_ceil(S::LANES / 2));

@@ -126,23 +126,23 @@ impl<'a, S: Ints> Rows<'a, S> {
     }
 }
 
-/// Asks for the block that follows one, in equal shares over the work on that one.
+/// Asks for the block that follows one, little by little over the work on that one.
+/// Many requests at once would fill the cache's miss buffers, and stall the arithmetic.
 pub(super) struct Lookahead<'a> {
     block: Block<'a>,
     asked: usize,
-    share: usize,
 }
 
 impl<'a> Lookahead<'a> {
     #[inline(always)]
-    pub fn new(block: Block<'a>, steps: usize) -> Self {
-        Self { block, asked: 0, share: block[0].len().div_ceil(steps) }
+    pub fn new(block: Block<'a>) -> Self {
+        Self { block, asked: 0 }
     }
 
+    /// Asks for the next line of each tile, if one is left.
     #[inline(always)]
     pub fn step<S: Ints>(&mut self, s: S) {
-        let end = self.block[0].len().min(self.asked + self.share);
-        while self.asked < end {
+        if self.asked < self.block[0].len() {
             for tile in self.block {
                 s.prefetch(tile.as_ptr().wrapping_add(PANEL_TILES / STREAMS * tile.len() + self.asked));
             }
