@@ -39,6 +39,7 @@ mod chat;
 pub mod cli;
 #[cfg(feature = "cli")]
 mod config;
+mod dates;
 pub mod decode;
 #[cfg(feature = "archive")]
 mod embed;

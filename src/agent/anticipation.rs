@@ -16,7 +16,10 @@ impl Turn<'_> {
             all.extend(tool.anticipate(&context)?.map(|proposal| (tool.spec.name.clone(), proposal)));
         }
         all.retain(|(_, proposal)| proposal.certainty >= Certainty::Likely || tools.all_anticipate());
-        all.sort_by_key(|(_, proposal)| std::cmp::Reverse(proposal.certainty));
+        // The clock has read "17:45 minus 9:20" whole, where the calculator has only seen a sign.
+        let is_read_off =
+            |proposal: &Anticipation| proposal.certainty == Certainty::Sure && proposal.arguments.is_some();
+        all.sort_by_key(|(_, proposal)| std::cmp::Reverse((proposal.certainty, is_read_off(proposal))));
         // A call that lacks an argument waits for the look-up that may bring it.
         if all.first().is_some_and(|(_, first)| first.certainty == Certainty::Likely) {
             all.sort_by_key(|(_, proposal)| proposal.arguments.is_none());

@@ -1,27 +1,10 @@
 //! What a sentence states that can be looked up: its numbers, dates, quotations and names.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 
 use crate::units::{Measure, Unit};
-use crate::{numbers, prose};
+use crate::{dates, numbers, prose};
 
-const MONTHS: [&str; 12] = [
-    "jan(?:uary)?|январ[ья]",
-    "feb(?:ruary)?|феврал[ья]",
-    "mar(?:ch)?|марта?",
-    "apr(?:il)?|апрел[ья]",
-    "may|ма[йя]",
-    "june?|июн[ья]",
-    "july?|июл[ья]",
-    "aug(?:ust)?|августа?",
-    "sep(?:t|tember)?|сентябр[ья]",
-    "oct(?:ober)?|октябр[ья]",
-    "nov(?:ember)?|ноябр[ья]",
-    "dec(?:ember)?|декабр[ья]",
-];
 const BEFORE_LABEL: [char; 3] = [' ', '\u{a0}', '-'];
 /// A bare number among these is taken for a year.
 const YEARS: Range<u32> = 1800..2100;
@@ -37,20 +20,6 @@ const IMPLIED: [(&str, &str); 9] = [
     ("percent", "100"),
     ("percentage", "100"),
 ];
-
-static DATE: LazyLock<Regex> = LazyLock::new(|| {
-    let (month, day, year) = (MONTHS.join("|"), "[0-9]{1,2}", "[0-9]{4}");
-    let (nth, end) = ("(?:st|nd|rd|th)?", "(?-u:\\b)");
-    let forms = [
-        format!("(?<d0>{day}){nth} (?:of )?(?<m0>{month})\\b(?:,? (?<y0>{year}))?"),
-        format!("\\b(?<m1>{month})\\.? (?<d1>{day}){nth}{end}(?:,? (?<y1>{year}))?"),
-        format!("(?<y2>{year})-(?<m2>{day})-(?<d2>{day})"),
-        format!("(?<d3>{day})[./](?<m3>{day})[./](?<y3>{year})"),
-    ];
-    Regex::new(&format!("(?i){}", forms.join("|"))).expect("a constant")
-});
-static MONTH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("(?i)^(?:({}))$", MONTHS.join(")|("))).expect("a constant"));
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Value {
@@ -126,18 +95,8 @@ fn numbers(text: &str) -> impl Iterator<Item = Claim> {
 }
 
 fn dates(text: &str) -> Vec<Claim> {
-    let read = |found: Captures| {
-        let part = |name: char| (0..4).find_map(|form| found.name(&format!("{name}{form}"))).map(|part| part.as_str());
-        let by_name =
-            |name| MONTH.captures(name)?.iter().skip(1).position(|month| month.is_some()).map(|at| at as u32 + 1);
-        let month = part('m')?.parse().ok().or_else(|| by_name(part('m')?))?;
-        let (day, year) = (part('d')?.parse().ok()?, part('y').and_then(|year| year.parse().ok()));
-        let is_inside_number = text[..found.get_match().start()].ends_with(|sign: char| sign.is_ascii_digit());
-        (!is_inside_number).then(|| Claim::new(found.get_match().range(), Value::Date { day, month, year }))
-    };
-    // Most sentences have no digit, and then the pattern need not even be compiled.
-    let has_day = text.split(|sign: char| !sign.is_ascii_digit()).any(|digits| (1..=2).contains(&digits.len()));
-    if has_day { DATE.captures_iter(text).filter_map(read).collect() } else { Vec::new() }
+    let claim = |dates::Written { place, day, month, year }| Claim::new(place, Value::Date { day, month, year });
+    dates::find(text).into_iter().map(claim).collect()
 }
 
 /// The numbers that `text` gives in words.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::claims::{self, Claim, Value};
+use crate::dates;
 use crate::language::Language;
 use crate::message::{Call, Kind, Message, Source, ToolOutput};
 use crate::numbers::CURRENCIES;
@@ -110,7 +111,7 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub fn new(messages: &[Message]) -> Self {
-        let dates = messages.iter().filter_map(Message::date).map(|date| date.strftime("%A, %-d %B %Y").to_string());
+        let dates = messages.iter().filter_map(Message::date).map(|date| date.strftime(dates::IN_FULL).to_string());
         let questions = || messages.iter().filter_map(Message::question);
         let given = questions().chain(read_off(messages)).map(String::from).chain(dates).collect::<Vec<_>>().join("\n");
         let question = Statement::new(questions().next_back().unwrap_or_default(), "", None);
