@@ -33,13 +33,19 @@ const OPERATORS: [(&str, &str); 23] = [
 ];
 /// Phrases that become one operand, in the order of trying. `#` is an operand, `|` parts a word's alternatives,
 /// and `th` follows an ordinal.
-const PHRASES: [(&str, &str); 37] = [
+const PHRASES: [(&str, &str); 43] = [
     ("negative #", "(-{0})"),
     ("# dozen", "({0} * 12)"),
     ("# percent|процент*", "{0}%"),
     ("# and # # th", "({0} + {1}/{2})"),
     ("# to # th power", "({0})^{1}"),
     ("# to # th", "({0})^{1}"),
+    ("increase|raise # by # # th", "({0} * (1 + {1}/{2}))"),
+    ("decrease|reduce # by # # th", "({0} * (1 - {1}/{2}))"),
+    ("increase|raise # by # th", "({0} * (1 + 1/{1}))"),
+    ("decrease|reduce # by # th", "({0} * (1 - 1/{1}))"),
+    ("increase|raise # by #", "({0} + {1})"),
+    ("decrease|reduce # by #", "({0} - {1})"),
     ("# th root of #", "({1})^(1/{0})"),
     ("# # th of #", "({0}/{1} * {2})"),
     ("# th of #", "({1} / {0})"),
@@ -170,15 +176,21 @@ fn of_list(terms: &[&str]) -> Option<String> {
     }
 }
 
+/// "2020-3-5" and "5/03/20" are dates, and "100/5/2" is a division.
+fn is_date(text: &str) -> bool {
+    let is_sign = |part: &&str| part.starts_with('0') || matches!(part.parse(), Ok(1800..2100));
+    ['-', '/'].into_iter().map(|mark| Vec::from_iter(text.split(mark))).any(|parts| {
+        parts.len() == 3 && parts.iter().all(|part| part.parse::<u16>().is_ok()) && parts.iter().any(is_sign)
+    })
+}
+
 fn arithmetic(terms: &[&str]) -> Option<String> {
     let are_joined = !terms.array_windows().any(|[a, b]| is_operand(a) && is_operand(b));
     let text = of_list(terms).or_else(|| are_joined.then(|| terms.join(" ")))?;
     let names = Vec::from_iter(text.split(|sign: char| !sign.is_alphabetic()).filter(|name| !name.is_empty()));
     let needs = if names.is_empty() && !text.ends_with('!') { 2 } else { 1 };
     let is_whole = numbers::find(&text).count() >= needs && !text.contains(',') && !terms.contains(&"round");
-    let is_date = !text.contains(' ')
-        && ['-', '/'].iter().any(|mark| text.split(*mark).filter(|part| part.parse::<u16>().is_ok()).count() == 3);
-    (is_whole && !is_date && names.iter().all(|name| prose::is_among(NAMES, name))).then_some(text)
+    (is_whole && !is_date(&text) && names.iter().all(|name| prose::is_among(NAMES, name))).then_some(text)
 }
 
 fn conversion(terms: &[&str]) -> Option<String> {
