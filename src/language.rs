@@ -19,6 +19,7 @@ pub struct Labels {
     pub unsupported: &'static str,
     pub from_memory: &'static str,
     pub not_found: &'static str,
+    pub failed: &'static str,
     pub differs: &'static str,
     /// For a model that knows only English.
     pub other_model: &'static str,
@@ -30,6 +31,7 @@ const ENGLISH: Labels = Labels {
     unsupported: "In no source",
     from_memory: "From the model's memory, not checked against any source.",
     not_found: "Not found in the archive.",
+    failed: "The tool failed",
     differs: "Another source differs",
     other_model: "This model knows only English. Ask in English, or use --model qwen3-4b.",
     hits: "This is what was found:",
@@ -40,6 +42,7 @@ const RUSSIAN: Labels = Labels {
     unsupported: "Нет в источниках",
     from_memory: "По памяти модели, с источниками не сверено.",
     not_found: "Не найдено в архиве.",
+    failed: "Ошибка инструмента",
     differs: "В другом источнике иначе",
     other_model: "Эта модель знает только английский. По-русски отвечает qwen3-4b: укажите --model qwen3-4b.",
     hits: "Вот что нашлось:",

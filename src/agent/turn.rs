@@ -44,6 +44,7 @@ pub(super) fn run(agent: &mut Agent, watch: &mut dyn FnMut(Event)) -> Result<Ans
         }
         turn.run_calls(&calls, Instant::now())?;
         turn.settle_if_nothing_is_found();
+        turn.settle_if_every_call_has_failed();
     }
     turn.cite();
     Ok(turn.finish())
@@ -128,6 +129,15 @@ impl<'a> Turn<'a> {
     pub fn settle_if_nothing_is_found(&mut self) {
         if self.may_alter() && self.outputs().all(|output| output.kind == Kind::NotFound) {
             self.settle(self.labels().not_found);
+        }
+    }
+
+    /// Made to answer with nothing but errors, a small model apologizes and writes its call out again.
+    fn settle_if_every_call_has_failed(&mut self) {
+        let is_stuck = self.tools_stopped && self.outputs().all(|output| output.error);
+        let cause = self.outputs().next().filter(|_| is_stuck && self.may_alter() && self.agent.options.anticipates());
+        if let Some(text) = cause.map(|output| format!("{}: {}", self.labels().failed, output.text)) {
+            self.settle(&text);
         }
     }
 

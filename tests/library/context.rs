@@ -97,6 +97,14 @@ fn a_model_that_never_stops_calling_is_made_to_answer() {
 }
 
 #[test]
+fn a_model_that_repeats_a_failed_call_leaves_the_error_as_the_answer() {
+    let script = Script::new([sum("7/0"), sum("7/0"), "I apologize.".into()]);
+    let (answer, _) = ask(&mut anticipating(script, [calculate()], Options::default()), "Share 7 pies among 0 guests.");
+    assert_eq!(answer.text, "The tool failed: cannot calculate 7/0: division by zero");
+    assert!(!answer.found && !answer.from_memory && answer.calls.len() == 2);
+}
+
+#[test]
 fn undo_takes_a_wrong_fact_out_of_the_context() {
     let script = Script::from_fn(|prompt| vec![if prompt.contains("178") { "Poisoned." } else { "Clean." }]);
     let mut agent = agent(script, [], Options::default());
