@@ -28,7 +28,7 @@ pub fn calculate() -> Tool {
         },
     )
     .anticipating(|context| {
-        Ok(arithmetic::recognise(&context.question, previous_value(context), |expression| {
+        Ok(arithmetic::recognise(&context.question, previous_value(context).as_deref(), |expression| {
             evaluate(expression, context).is_ok()
         }))
     });
@@ -38,12 +38,16 @@ pub fn calculate() -> Tool {
     tool
 }
 
-fn previous_value(context: &Context) -> Option<&str> {
+fn previous_value(context: &Context) -> Option<String> {
     let previous = context.previous.as_ref().filter(|output| output.kind == Kind::Calculation)?;
     let (expression, value) = previous.text.rsplit_once(" = ")?;
     // Digits in another base would be taken for decimal ones.
     let is_decimal = !prose::runs(expression).any(|word| prose::is_among(NOTATIONS, &word.to_lowercase()));
-    is_decimal.then(|| value.trim_start_matches("approx. "))
+    is_decimal.then(|| match value.strip_prefix("approx. ") {
+        // Three times a rounded third would fall short of one.
+        Some(rounded) if rounded.parse::<f64>().is_ok() && !expression.contains(" to ") => format!("({expression})"),
+        rounded => rounded.unwrap_or(value).into(),
+    })
 }
 
 /// A small model writes `4 * service_cost` for a figure that it has just read. So an operand begins with a number,
@@ -229,6 +233,18 @@ mod tests {
             "?",
         ] {
             assert_eq!(read_off(question), None, "{question}");
+        }
+    }
+
+    #[test]
+    fn a_follow_up_goes_on_from_the_exact_value() {
+        for (before, question, expected) in
+            [("10 / 3", "And times 3?", "(10 / 3) * 3"), ("10 / 4", "Double it", "(2 * 2.5)")]
+        {
+            let text = evaluate(before, &Context::default()).unwrap();
+            let previous = Some(ToolOutput { kind: Kind::Calculation, ..ToolOutput::text(text) });
+            let context = Context { question: question.into(), previous, ..Context::default() };
+            assert_eq!(calculate().anticipate(&context).unwrap().unwrap().arguments.unwrap()["expression"], expected);
         }
     }
 
