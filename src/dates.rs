@@ -6,18 +6,18 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 const MONTHS: [&str; 12] = [
-    "jan(?:uary)?|январ[ья]",
-    "feb(?:ruary)?|феврал[ья]",
-    "mar(?:ch)?|марта?",
-    "apr(?:il)?|апрел[ья]",
-    "may|ма[йя]",
-    "june?|июн[ья]",
-    "july?|июл[ья]",
-    "aug(?:ust)?|августа?",
-    "sep(?:t|tember)?|сентябр[ья]",
-    "oct(?:ober)?|октябр[ья]",
-    "nov(?:ember)?|ноябр[ья]",
-    "dec(?:ember)?|декабр[ья]",
+    "jan(?:uary)?|январ[ьяе]",
+    "feb(?:ruary)?|феврал[ьяе]",
+    "mar(?:ch)?|март[ае]?",
+    "apr(?:il)?|апрел[ьяе]",
+    "may|ма[йяе]",
+    "june?|июн[ьяе]",
+    "july?|июл[ьяе]",
+    "aug(?:ust)?|август[ае]?",
+    "sep(?:t|tember)?|сентябр[ьяе]",
+    "oct(?:ober)?|октябр[ьяе]",
+    "nov(?:ember)?|ноябр[ьяе]",
+    "dec(?:ember)?|декабр[ьяе]",
 ];
 /// How ruki writes a date in English.
 pub(crate) const IN_FULL: &str = "%A, %-d %B %Y";

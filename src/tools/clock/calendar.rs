@@ -73,7 +73,7 @@ impl Calendar<'_> {
                     matches!(term, Word("number" | "in") | Term::Unit(Unit::Year) | Term::When(When::Now))
                 };
                 let (date, week) = (self.speech.date(today), today.iso_week_date().week());
-                rest.iter().all(is_idle).then(|| {
+                (matches!(tense, Direction::Ahead) && rest.iter().all(is_idle)).then(|| {
                     self.speech.either(
                         format!("{date} is in week {week} (ISO 8601)."),
                         format!("{date}: неделя {week} (ISO 8601)."),
@@ -89,6 +89,11 @@ impl Calendar<'_> {
             [Word("date") | Term::Unit(Unit::Day), ref rest @ ..]
             | [Word("in"), Word("date") | Term::Unit(Unit::Day), ref rest @ ..]
             | [ref rest @ .., Word("date") | Term::Unit(Unit::Day)] => self.moment(rest, tense, false),
+            [Term::Unit(Unit::Month | Unit::Year), ref rest @ ..] if rest.len() > 1 => self.moment(rest, tense, false),
+            // "Is 15 March a Monday?"
+            [day @ Term::When(When::Day(_) | When::Yearly { .. }), Term::When(When::Weekly(_))] => {
+                self.moment(&[day], tense, false)
+            }
             [Term::When(to), Word("minus"), Term::When(from)] => self.distance(from, to, None),
             // With less, as in "What was a week ago?", it asks for no date.
             [_, _, _, ..] => self.moment(terms, tense, false),
@@ -108,9 +113,11 @@ impl Calendar<'_> {
             (_, &[Word("from" | "ago"), Term::When(from)]) => self.distance(from, When::Now, unit),
             (_, &[Word("from"), Term::When(from), Word("to"), Term::When(to)]) => self.distance(from, to, unit),
             (Some(Unit::Day), &[Word("in"), Term::Year(year)]) => self.length_of(year, None),
-            (Some(Unit::Day), &[Word("in"), Term::Month(month), year]) => {
-                self.length_of(year.as_year(today)?, Some(month))
+            (Some(Unit::Day), [Word("in"), rest @ ..]) if matches!(rest, [Term::Month(_), ..]) => {
+                self.count(unit, rest)
             }
+            (Some(Unit::Day), &[Term::Month(month)]) => self.length_of(today.year(), Some(month)),
+            (Some(Unit::Day), &[Term::Month(month), year]) => self.length_of(year.as_year(today)?, Some(month)),
             _ => None,
         }
     }
@@ -149,7 +156,12 @@ impl Calendar<'_> {
         ends.sort();
         let is_either = |test: fn(When) -> bool| test(from) || test(to);
         let has_time = is_either(|when| matches!(when, When::Daily(_)));
-        let (unit, [start, end]) = (unit.unwrap_or(if has_time { Unit::Hour } else { Unit::Day }), ends);
+        let [start, end] = ends;
+        let unit = unit.unwrap_or(match end.year() - start.year() {
+            _ if has_time => Unit::Hour,
+            ..3 => Unit::Day,
+            _ => Unit::Year,
+        });
         let (span, [start, end]) = if unit >= Unit::Day {
             (start.date().until((unit, end.date())).ok()?, ends.map(|end| speech.date(end.date())))
         } else {

@@ -7,7 +7,7 @@ use super::speech::{RUSSIAN_WEEKDAYS, UNITS};
 use crate::{dates, numbers, prose};
 
 const FILLER: &str = "what which how is are will would be been it its the of on at a an there do does have has fall falls fell \
-    please can could you tell me give show know exactly exact right current currently local this coming passed gone go that \
+    please can could you tell me give show know exactly exact right current currently local this coming passed gone more \
     какой какое какая каким какого который на будет это этот эту этом этого эти прошло выпадает приходится за скажи подскажи \
     пожалуйста ли ближайш*";
 const PAST: &str = "was were did fell был была было были";
@@ -33,11 +33,15 @@ const WORDS: [&str; 19] = [
     "someone somebody person i am if я мне если человеку",
     "number номер",
 ];
-/// Phrases that stand for one word.
-const PHRASES: [(&str, &str); 9] = [
+/// Phrases, and what stands for them.
+const PHRASES: [(&str, &str); 13] = [
     ("day of the week", "date"),
     ("day of week", "date"),
     ("день недели", "date"),
+    ("when is next", "date next"),
+    ("when was last", "date last"),
+    ("today date", "today"),
+    ("to go", "left"),
     ("the day after tomorrow", "послезавтра"),
     ("the day before yesterday", "позавчера"),
     ("christmas eve", "24 december"),
@@ -198,8 +202,11 @@ impl Reading {
             Some((_, days)) => self.today.checked_add(Span::new().days(days)).ok().map(When::Day),
             None => weekday_named(word).map(When::Weekly),
         };
-        // The names of months are read last, and only after "in", since their pattern takes time to compile.
-        let month = || matches!(self.terms.last(), Some(Term::Word("in"))).then(|| dates::month_named(word))?;
+        // The pattern of months takes time to compile, and most questions need not wait for it.
+        let month = || {
+            matches!(self.terms.last(), Some(Term::Word("in") | Term::Unit(Unit::Day)))
+                .then(|| dates::month_named(word))?
+        };
         when.map(Term::When).or_else(|| Some(Term::Month(month()? as i8)))
     }
 

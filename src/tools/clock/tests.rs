@@ -22,6 +22,7 @@ fn the_clock_answers_for_the_present_and_the_days_beside_it() {
             "What time is it in Little Rock?",
             "No time zone is named Little Rock. Ask for a large city in the same zone.",
         ),
+        ("The time in São Paulo?", "America/Sao_Paulo: It is 12:20 on Thursday, 31 December 2026 (-03)."),
         ("Который час в Нью-Йорке?", "America/New_York: Сейчас 10:20, четверг, 31 декабря 2026 года (EST)."),
     ] {
         assert_eq!(answer(question, true).as_deref(), Some(expected));
@@ -59,6 +60,9 @@ fn the_calendar_reckons_and_names_its_dates() {
             "I was born on 14.02.1990. How old am I?",
             "From 14 February 1990 to 31 December 2026 is 36 years 10 months 17 days.",
         ),
+        ("Is 15 March a Monday?", "That is Monday, 15 March 2027."),
+        ("How long ago was 9 November 1989?", "From 9 November 1989 to 31 December 2026 is 37 years 1 month 22 days."),
+        ("Сколько дней в феврале 2028 года?", "02.2028: 29 дней."),
         ("Is 2100 a leap year?", "2100 is not a leap year: 365 days."),
         ("How many days are in February 2028?", "February 2028 has 29 days."),
         ("What week of the year is it?", "31 December 2026 is in week 53 (ISO 8601)."),
@@ -86,6 +90,7 @@ fn the_calendar_guesses_no_date_and_takes_no_other_question() {
         "What happened on 12 April 1961?",
         "What was on 12 April 1961?",
         "What was a week ago?",
+        "What week was it?",
         "How many hours are in 3 days?",
         "What date is it in 99999999 years?",
         "What date is it in 2.5 days?",

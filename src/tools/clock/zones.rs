@@ -1,6 +1,8 @@
 //! The time zone of a place, by the names in the time zone database.
 
 use jiff::tz::{self, TimeZone};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::prose;
 
@@ -33,7 +35,8 @@ const OTHER_NAMES: [(&str, &str); 22] = [
 pub(super) fn named(words: &[String]) -> Option<TimeZone> {
     let name = words.join("_");
     let name = OTHER_NAMES.iter().find(|(_, others)| prose::is_among(others, &name)).map_or(&*name, |(name, _)| name);
-    let is_it = |zone: &str| zone.rsplit('/').next().is_some_and(|place| place.eq_ignore_ascii_case(name));
+    let name: String = name.nfd().filter(|sign| !is_combining_mark(*sign)).collect();
+    let is_it = |zone: &str| zone.rsplit('/').next().is_some_and(|place| place.eq_ignore_ascii_case(&name));
     let zones = tz::db().available().filter(|zone| is_it(zone.as_str()));
     tz::db().get(zones.min_by_key(|zone| zone.as_str().len())?.as_str()).ok()
 }
