@@ -337,6 +337,17 @@ fn the_clause_that_stands_in_keeps_the_denial_or_condition_that_governs_it() {
 }
 
 #[test]
+fn a_length_of_time_is_counted_from_today_only_if_its_source_does_so() {
+    let reply = " 7 years\nSentence: The warranty ends in 7 years.";
+    let installed = "Installed in October 2019, with a warranty of 7 years.";
+    for (text, expected) in
+        [(installed, installed), ("The warranty runs out in 7 years.", "The warranty ends in 7 years.")]
+    {
+        assert_eq!(run(&Folder::new([("boiler.md", text)]), "When does the warranty end?", &[reply]).0.text, expected);
+    }
+}
+
+#[test]
 fn a_card_is_not_made_to_say_what_only_the_question_says() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\n- Spouse: Tom Roth\n- **Doctor:** Eva Holm")]);
     for (role, name, expected) in [

@@ -4,6 +4,7 @@
 use super::clauses::{self, as_sentence, count_words};
 use super::evidence::{Evidence, Statement};
 use crate::chat::reading::SENTENCE;
+use crate::units::{Measure, Unit};
 use crate::{fields, prose};
 
 /// An answer is the question's words and about so many more.
@@ -40,6 +41,18 @@ fn shorten(text: &str, words: &str, [usual, most]: [usize; 2], may_cut_start: bo
     longest.or_else(|| runs.iter().min_by_key(|run| run.len())).map(|run| as_sentence(run))
 }
 
+/// Whether `sentence` counts a length of time from today, and no source does: a warranty "of 7 years" need not end "in 7 years".
+fn counts_from_today(evidence: &Evidence, sentence: &str) -> bool {
+    let is_time = |unit: &str| Unit::named(unit).is_some_and(|unit| unit.measure == Measure::Time);
+    let is_asked = prose::any_among("when", &evidence.question.words);
+    prose::word_list(sentence).array_windows().any(|run @ [first, second, third]| {
+        let is_counted =
+            first == "in" && is_time(third) && !prose::is_little(second) || is_time(second) && third == "ago";
+        let is_sourced = |statement: &Statement| statement.words.array_windows().any(|own| own == run);
+        is_asked && is_counted && !evidence.current().iter().any(is_sourced)
+    })
+}
+
 /// The answer: the model's sentence if it has kept the words, or else the source's clause around them.
 pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>) -> String {
     let (words, most) = (words.trim_end_matches(['.', ',']), most_words(evidence, words));
@@ -67,5 +80,9 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
     statements.sort_by_cached_key(|statement| std::cmp::Reverse(held(statement)));
     let source =
         statements.iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, [usual, most], true));
-    sentence.and_then(own).or(source).unwrap_or_else(|| as_sentence(words))
+    sentence
+        .filter(|sentence| !counts_from_today(evidence, sentence))
+        .and_then(own)
+        .or(source)
+        .unwrap_or_else(|| as_sentence(words))
 }
