@@ -348,6 +348,17 @@ fn a_length_of_time_is_counted_from_today_only_if_its_source_does_so() {
 }
 
 #[test]
+fn a_comparison_of_two_people_shows_both_cards() {
+    let folder = Folder::new([("ada.md", "# Ada Lang\n\nHeight: 170 cm"), ("tom.md", "# Tom Roth\n\nHeight: 182 cm")]);
+    for question in ["Who is taller, Ada Lang or Roth?", "Compare Ada and Tom."] {
+        let (answer, _) = run(&folder, question, &[]);
+        assert_eq!(answer.text, "Ada Lang\nHeight: 170 cm\n\nTom Roth\nHeight: 182 cm");
+        assert_eq!(cited(&answer), [("ada.md", 3), ("tom.md", 3)]);
+    }
+    assert_eq!(run(&folder, "Who is taller, Ada Lang or Eva?", &[" not found"]).0.calls[0].name, "search_archive");
+}
+
+#[test]
 fn a_card_is_not_made_to_say_what_only_the_question_says() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\n- Spouse: Tom Roth\n- **Doctor:** Eva Holm")]);
     for (role, name, expected) in [

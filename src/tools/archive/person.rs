@@ -1,11 +1,11 @@
 //! A person's card: the document whose title or file name holds the name.
 
 use super::search::search;
-use super::{ArchiveTool, Recognised, after_opening, digest, sure};
-use crate::Result;
-use crate::archive::{Document, Snapshot, names};
+use super::{ArchiveTool, Recognised, after_opening, digest, show, sure};
+use crate::archive::{Document, Passage, Snapshot, names};
 use crate::message::{Kind, ToolOutput};
 use crate::tools::Context;
+use crate::{Result, prose};
 
 pub(super) const TOOL: ArchiveTool = ArchiveTool {
     names: ["get_person_card", "name", "The whole card of one person in the user's documents."],
@@ -15,6 +15,8 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
 };
 
 const CARDS_SHOWN: usize = 3;
+const EITHER: [&str; 2] = [" or ", " или "];
+const BOTH: [&str; 2] = [" and ", " и "];
 const OPENINGS: [&str; 9] = [
     "who was",
     "who is",
@@ -41,12 +43,37 @@ pub(super) fn cards<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> 
     cards.into_iter().filter(|(exact, _)| Some(*exact) == most_exact).map(|(_, document)| document).collect()
 }
 
+/// The passages of two people's cards, for "Ada Lang or Tom Roth".
+fn two_cards(archive: &Snapshot, pair: &str) -> Result<Option<Vec<Passage>>> {
+    let Some((first, second)) = [EITHER, BOTH].as_flattened().iter().find_map(|link| pair.split_once(link)) else {
+        return Ok(None);
+    };
+    let (&[first], &[second]) = (&cards(archive, first)[..], &cards(archive, second)[..]) else { return Ok(None) };
+    let mut passages = archive.passages(first.key, 0..usize::MAX)?;
+    passages.extend(archive.passages(second.key, 0..usize::MAX)?);
+    Ok((first.key != second.key && passages.iter().all(|passage| archive.is_on_card(passage))).then_some(passages))
+}
+
+/// The two names in "Who is taller, Ada or Tom?", with the word between them.
+fn compared(question: &str) -> Option<&str> {
+    let choice = after_opening(question, &["who", "which", "кто"]).map(|rest| (rest, EITHER));
+    let (rest, links) = choice.or(after_opening(question, &["compare", "сравни"]).map(|rest| (rest, BOTH)))?;
+    let [first, second] = &prose::names(rest)[..] else { return None };
+    links.contains(&&rest[first.end..second.start]).then(|| &rest[first.start..second.end])
+}
+
 fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
+    // No one passage has the answer, and a small model cannot be trusted to compare. So both cards are shown.
+    if let Some(pair) = compared(question)
+        && two_cards(archive, pair)?.is_some()
+    {
+        return Ok(sure(pair, true));
+    }
     // "Who is Gumilev's son?" is about someone else.
     let is_name = |name: &&str| {
         !name.contains(['\'', '’'])
             && matches!(cards(archive, name)[..], [_, ..])
-            && name.split(' ').all(|word| !crate::prose::is_little(word))
+            && name.split(' ').all(|word| !prose::is_little(word))
     };
     let plain = question.trim_end_matches(['.', '?', '!']);
     let owner = after_opening(plain, &["show me", "show", "open", "get"]).and_then(|rest| rest.strip_suffix("'s card"));
@@ -56,6 +83,9 @@ fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognis
 }
 
 fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
+    if let Some(passages) = two_cards(archive, name)? {
+        return Ok(show(Kind::Plain, passages.iter().map(Passage::source).collect()));
+    }
     match &cards(archive, name)[..] {
         [] => {
             search(archive, if context.is_follow_up || context.question.is_empty() { name } else { &context.question })
