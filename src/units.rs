@@ -6,13 +6,14 @@ use crate::prose;
 pub(crate) enum Measure {
     Length,
     Mass,
+    Volume,
     Money,
     Time,
     Share,
 }
 
 /// The spellings of each unit.
-const UNITS: [(Measure, &[&str]); 5] = [
+const UNITS: [(Measure, &[&str]); 6] = [
     (
         Measure::Length,
         &[
@@ -28,6 +29,8 @@ const UNITS: [(Measure, &[&str]); 5] = [
     (
         Measure::Mass,
         &[
+            "microgram* mcg µg μg мкг микрограмм*",
+            "mg milligram* мг миллиграмм*",
             "g gram* гр грамм*",
             "kg kilo kilos kilogram* кг килограмм*",
             "t ton tons tonne* т тонн*",
@@ -35,6 +38,7 @@ const UNITS: [(Measure, &[&str]); 5] = [
             "oz ounce*",
         ],
     ),
+    (Measure::Volume, &["ml millilit* мл миллилитр*", "l litre litres liter liters л литр*"]),
     (
         Measure::Money,
         &["$ usd dollar* доллар*", "€ eur euro euros евро", "£ gbp", "¥ jpy yen", "₽ rub rouble* ruble* руб*"],

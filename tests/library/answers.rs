@@ -359,6 +359,36 @@ fn a_comparison_of_two_people_shows_both_cards() {
 }
 
 #[test]
+fn a_count_or_a_date_bears_out_no_dose() {
+    let reply = " with food\nSentence: Metformin is taken as 2 mg with food.";
+    for (dose, expected) in [
+        ("500 mg twice a day", Some("500 mg")),
+        ("two tablets of 500 mg", Some("500 mg")),
+        ("2 tablets of 500 mg", Some("500 mg")),
+        ("from 2 May 2026", None),
+        ("two mg", Some("2 mg")),
+    ] {
+        let text = format!("Metformin is taken with food, {dose}.");
+        let (answer, _) = run(&Folder::new([("meds.txt", text.as_str())]), "How is metformin taken?", &[reply]);
+        assert_eq!(answer.text, expected.map_or(text, |dose| format!("Metformin is taken as {dose} with food.")));
+    }
+}
+
+#[test]
+fn a_title_does_not_stand_in_for_a_yes() {
+    let folder = Folder::new([("meds.txt", "Grandmother's medicines\n\nStopped in November: warfarin 5 mg.")]);
+    let (answer, _) = run(&folder, "Is grandmother on warfarin?", &["Yes, she is."]);
+    assert_eq!(answer.text, "Stopped in November: warfarin 5 mg.");
+}
+
+#[test]
+fn a_second_row_that_answers_as_well_is_shown() {
+    let folder = Folder::new([("costs.csv", "Item,Amount\nPaint,84.50\nTiles,412\nPaint,31.20\n")]);
+    let (answer, _) = run(&folder, "How much did I spend on paint?", &[" 84.50\nSentence: You spent 84.50 on paint."]);
+    assert_eq!(answer.text, "You spent 84.50 on paint.\n\nAnother source differs: Item: Paint; Amount: 31.20");
+}
+
+#[test]
 fn a_card_is_not_made_to_say_what_only_the_question_says() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\n- Spouse: Tom Roth\n- **Doctor:** Eva Holm")]);
     for (role, name, expected) in [

@@ -104,7 +104,10 @@ pub(super) fn check(evidence: &Evidence, sentence: &str) -> Affirmation {
             || words.iter().filter(|(word, _)| nearest.has_word(word)).count() >= WORDS_TO_THE_POINT
             || !lacks_subject(evidence)
     };
-    let nearest = evidence.current().iter().rev().max_by_key(|statement| bearing(statement, question, &words));
+    // A question names what it is about first, and what it wants to know of that last.
+    let last = prose::telling_words(&question.text).last().map(|(_, word)| word).unwrap_or_default();
+    let rank = |statement: &&Statement| (bearing(statement, question, &words), statement.has_word(&last));
+    let nearest = evidence.current().iter().rev().max_by_key(rank);
     let quoted = nearest.filter(is_to_the_point).map(|nearest| quote(evidence, nearest, &words));
     quoted.map_or(Affirmation::Baseless, Affirmation::GivesWayTo)
 }

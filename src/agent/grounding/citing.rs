@@ -77,7 +77,7 @@ impl Grounding {
         (cited.iter().filter_map(|statement| statement.source.clone()).collect(), figures.collect())
     }
 
-    /// A sentence of another file that speaks to the question as well as the answer's source does,
+    /// A sentence of another file or row that speaks to the question as well as the answer's source does,
     /// and gives another figure or name for it.
     pub fn dissent(&self, answer: &str) -> Option<Source> {
         let (question, cited) = (&self.evidence.question, *self.cited(answer).first().filter(|_| self.is_look_up)?);
@@ -101,8 +101,9 @@ impl Grounding {
                 && !question.holds(claim)
                 && stated.iter().all(|said| said.value != claim.value)
         };
+        let row = |statement: &Statement| statement.source.as_ref()?.place.row;
         let differs = |other: &&Statement| {
-            other.file() != cited.file()
+            (other.file() != cited.file() || row(other) != row(cited))
                 && asked.iter().all(|word| other.has_word(word))
                 && !other.holds(key)
                 && claims(&other.text).iter().any(is_rival)

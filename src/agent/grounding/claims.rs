@@ -41,11 +41,13 @@ pub(super) struct Claim {
     pub value: Value,
     /// For a number: the sign before it or the word after it.
     pub label: String,
+    /// It is a part of a date, or stands for a word such as "twice", and so is no amount of anything.
+    pub is_abstract: bool,
 }
 
 impl Claim {
     fn new(place: Range<usize>, value: Value) -> Self {
-        Self { place, value, label: String::new() }
+        Self { place, value, label: String::new(), is_abstract: false }
     }
 
     pub fn unit(&self) -> Option<Unit> {
@@ -79,18 +81,19 @@ fn is_in_label(sign: char) -> bool {
     sign.is_alphabetic() || sign == '%' || numbers::CURRENCIES.contains(sign)
 }
 
+/// The number at `place` in `text`, with its label.
+fn number(text: &str, place: Range<usize>, canonical: String) -> Claim {
+    let after = text[place.end..].trim_start_matches(BEFORE_LABEL);
+    let word: String = after.chars().take_while(|sign| is_in_label(*sign)).collect();
+    let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
+    let label = sign.map_or(word.to_lowercase(), String::from);
+    let label = if prose::is_little(&label) && Unit::named(&label).is_none() { String::new() } else { label };
+    Claim { label, ..Claim::new(place, Value::Number(canonical)) }
+}
+
 fn numbers(text: &str) -> impl Iterator<Item = Claim> {
     numbers::find(text).map(|numbers::Number { place, plain }| {
-        let after = text[place.end..].trim_start_matches(BEFORE_LABEL);
-        let word: String = after.chars().take_while(|sign| is_in_label(*sign)).collect();
-        let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
-        let label = sign.map_or(word.to_lowercase(), String::from);
-        let value = Value::Number(plain.map_or(text[place.clone()].into(), |plain| numbers::canonical(&plain)));
-        Claim {
-            label: if prose::is_little(&label) && Unit::named(&label).is_none() { String::new() } else { label },
-            place,
-            value,
-        }
+        number(text, place.clone(), plain.map_or(text[place].into(), |plain| numbers::canonical(&plain)))
     })
 }
 
@@ -100,13 +103,14 @@ fn dates(text: &str) -> Vec<Claim> {
 }
 
 /// The numbers that `text` gives in words.
-pub(super) fn spelled(text: &str) -> impl Iterator<Item = Value> {
-    let number = |word: String| {
-        let counted = numbers::spelled().find(|(name, _)| *name == word);
-        let implied = || IMPLIED.iter().find(|(known, _)| *known == word).map(|(_, number)| number.to_string());
-        counted.map(|(_, number)| number.to_string()).or_else(implied).map(Value::Number)
-    };
-    prose::words(text).filter_map(move |(_, word)| number(word))
+pub(super) fn spelled(text: &str) -> impl Iterator<Item = Claim> {
+    prose::words(text).filter_map(|(place, word)| match numbers::spelled().find(|(name, _)| *name == word) {
+        Some((_, counted)) => Some(number(text, place, counted.to_string())),
+        None => {
+            let (_, implied) = IMPLIED.into_iter().find(|(known, _)| *known == word)?;
+            Some(Claim { is_abstract: true, ..Claim::new(place, Value::Number(implied.into())) })
+        }
+    })
 }
 
 /// Every figure that a source holds, in each way that it can be read.
@@ -117,6 +121,7 @@ pub(super) fn figures(text: &str) -> Vec<Claim> {
         let parts = [day, month].into_iter().chain(year).map(|part| Value::Number(part.to_string()));
         let american = text[claim.place.clone()].contains('/').then_some(Value::Date { day: month, month: day, year });
         all.extend(parts.chain(american).map(|value| Claim::new(claim.place.clone(), value)).chain([claim.clone()]));
+        all.iter_mut().for_each(|part| part.is_abstract |= claim.place.contains(&part.place.start));
     }
     // Outside English, 1.284 is a thousand and more, and 1,284 a fraction.
     let other_readings = all.iter().filter_map(|claim| {

@@ -29,7 +29,7 @@ impl Statement {
     pub fn new(text: &str, title: &str, source: Option<Source>) -> Self {
         let whole = format!("{text}\n{title}");
         let mut figures = claims::figures(&whole);
-        figures.extend(claims::spelled(text).map(|value| Claim { place: 0..0, value, label: String::new() }));
+        figures.extend(claims::spelled(text));
         let words = prose::word_list(&whole);
         let names = prose::names(&whole).into_iter().map(|name| prose::word_list(&whole[name]));
         let full_names = names.filter(|words| words.len() > 1).collect();
@@ -55,8 +55,16 @@ impl Statement {
         match &claim.value {
             Value::Name(words) => words.iter().all(|word| self.has_word(word)),
             Value::Quotation(words) => self.words.windows(words.len()).any(|run| run == words),
-            _ => self.figures.iter().any(|own| bears_out(own, claim)),
+            _ => self.figures.iter().any(|own| bears_out(own, claim) && self.may_have_unit_of(own, claim)),
         }
+    }
+
+    /// "Two tablets of 500 mg, twice a day from 2 May" says nothing of 2 mg. A table's bare figure may be in any unit.
+    fn may_have_unit_of(&self, own: &Claim, claim: &Claim) -> bool {
+        let is_physical = |unit: &Unit| matches!(unit.measure, Measure::Length | Measure::Mass | Measure::Volume);
+        let Some(unit) = claim.unit().filter(is_physical) else { return true };
+        let has_it = |figure: &Claim| figure.unit() == Some(unit);
+        !own.is_abstract && (own.label.is_empty() || has_it(own) || !self.figures.iter().any(has_it))
     }
 
     /// The figures that stand in its own text, each once.
