@@ -389,6 +389,14 @@ fn a_second_row_that_answers_as_well_is_shown() {
 }
 
 #[test]
+fn what_once_was_is_not_given_for_what_is() {
+    let text = "The insurance was with Nordia until 2025; now it is with Helvet.";
+    let answer = |question, reply| run(&Folder::new([("car.md", text)]), question, &[reply]).0.text;
+    assert_eq!(answer("Who is the insurance with?", " Nordia\nSentence: It is with Nordia."), text);
+    assert_eq!(answer("Who was the insurance with?", " Nordia\nSentence: It was with Nordia."), "It was with Nordia.");
+}
+
+#[test]
 fn a_card_is_not_made_to_say_what_only_the_question_says() {
     let folder = Folder::new([("ada.md", "# Ada Lang\n\n- Spouse: Tom Roth\n- **Doctor:** Eva Holm")]);
     for (role, name, expected) in [
