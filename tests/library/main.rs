@@ -15,6 +15,8 @@ mod forward;
 mod grounding;
 #[cfg(all(unix, feature = "mcp"))]
 mod mcp;
+#[cfg(feature = "archive")]
+mod overreach;
 #[cfg(unix)]
 mod programs;
 mod properties;
