@@ -110,6 +110,7 @@ fn a_count_or_a_date_bears_out_no_dose() {
         ("2 tablets of 500 mg", Some("500 mg")),
         ("from 2 May 2026", None),
         ("two mg", Some("2 mg")),
+        ("2 through 5 mg", Some("2 mg")),
     ] {
         let text = format!("Metformin is taken with food, {dose}.");
         let (answer, _) = run(&Folder::new([("meds.txt", text.as_str())]), "How is metformin taken?", &[reply]);

@@ -41,13 +41,13 @@ pub(super) struct Claim {
     pub value: Value,
     /// For a number: the sign before it or the word after it.
     pub label: String,
-    /// It is a part of a date, or stands for a word such as "twice", and so is no amount of anything.
-    pub is_abstract: bool,
+    /// It counts times, things or the parts of a date. Any other bare figure may be in a unit that its table names.
+    pub is_count: bool,
 }
 
 impl Claim {
     fn new(place: Range<usize>, value: Value) -> Self {
-        Self { place, value, label: String::new(), is_abstract: false }
+        Self { place, value, label: String::new(), is_count: false }
     }
 
     pub fn unit(&self) -> Option<Unit> {
@@ -88,7 +88,9 @@ fn number(text: &str, place: Range<usize>, canonical: String) -> Claim {
     let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
     let label = sign.map_or(word.to_lowercase(), String::from);
     let label = if prose::is_little(&label) && Unit::named(&label).is_none() { String::new() } else { label };
-    Claim { label, ..Claim::new(place, Value::Number(canonical)) }
+    let is_of_things = [" of ", " по "].iter().any(|link| after[word.len()..].starts_with(link));
+    let is_count = is_of_things && !label.is_empty() && Unit::named(&label).is_none();
+    Claim { label, is_count, ..Claim::new(place, Value::Number(canonical)) }
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = Claim> {
@@ -108,7 +110,7 @@ pub(super) fn spelled(text: &str) -> impl Iterator<Item = Claim> {
         Some((_, counted)) => Some(number(text, place, counted.to_string())),
         None => {
             let (_, implied) = IMPLIED.into_iter().find(|(known, _)| *known == word)?;
-            Some(Claim { is_abstract: true, ..Claim::new(place, Value::Number(implied.into())) })
+            Some(Claim { is_count: true, ..Claim::new(place, Value::Number(implied.into())) })
         }
     })
 }
@@ -121,7 +123,7 @@ pub(super) fn figures(text: &str) -> Vec<Claim> {
         let parts = [day, month].into_iter().chain(year).map(|part| Value::Number(part.to_string()));
         let american = text[claim.place.clone()].contains('/').then_some(Value::Date { day: month, month: day, year });
         all.extend(parts.chain(american).map(|value| Claim::new(claim.place.clone(), value)).chain([claim.clone()]));
-        all.iter_mut().for_each(|part| part.is_abstract |= claim.place.contains(&part.place.start));
+        all.iter_mut().for_each(|part| part.is_count |= claim.place.contains(&part.place.start));
     }
     // Outside English, 1.284 is a thousand and more, and 1,284 a fraction.
     let other_readings = all.iter().filter_map(|claim| {

@@ -55,16 +55,8 @@ impl Statement {
         match &claim.value {
             Value::Name(words) => words.iter().all(|word| self.has_word(word)),
             Value::Quotation(words) => self.words.windows(words.len()).any(|run| run == words),
-            _ => self.figures.iter().any(|own| bears_out(own, claim) && self.may_have_unit_of(own, claim)),
+            _ => self.figures.iter().any(|own| bears_out(own, claim)),
         }
-    }
-
-    /// "Two tablets of 500 mg, twice a day from 2 May" says nothing of 2 mg. A table's bare figure may be in any unit.
-    fn may_have_unit_of(&self, own: &Claim, claim: &Claim) -> bool {
-        let is_physical = |unit: &Unit| matches!(unit.measure, Measure::Length | Measure::Mass | Measure::Volume);
-        let Some(unit) = claim.unit().filter(is_physical) else { return true };
-        let has_it = |figure: &Claim| figure.unit() == Some(unit);
-        !own.is_abstract && (own.label.is_empty() || has_it(own) || !self.figures.iter().any(has_it))
     }
 
     /// The figures that stand in its own text, each once.
@@ -76,7 +68,10 @@ impl Statement {
 
 /// Whether `claim` is the figure `held`, or leaves out only its year or its last decimals.
 fn bears_out(held: &Claim, claim: &Claim) -> bool {
+    let is_physical = |unit: Unit| matches!(unit.measure, Measure::Length | Measure::Mass | Measure::Volume);
     match (&held.value, &claim.value) {
+        // "Two tablets of 500 mg, twice a day from 2 May" says nothing of 2 mg.
+        _ if held.is_count && claim.unit().is_some_and(is_physical) => false,
         (Value::Date { day, month, .. }, Value::Date { day: said_day, month: said_month, year: None }) => {
             (day, month) == (said_day, said_month)
         }
