@@ -19,6 +19,8 @@ const MONTHS: [&str; 12] = [
     "nov(?:ember)?|ноябр[ьяе]",
     "dec(?:ember)?|декабр[ьяе]",
 ];
+/// A bare number among these is taken for a year.
+pub(crate) const YEARS: Range<u32> = 1800..2100;
 /// How ruki writes a date in English.
 pub(crate) const IN_FULL: &str = "%A, %-d %B %Y";
 

@@ -1,7 +1,7 @@
 //! Reads an expression off a question that is nothing else: "What is a third of 741?" gives `(1/3 * 741)`.
 
 use crate::units::Unit;
-use crate::{numbers, prose};
+use crate::{dates, numbers, prose};
 
 /// These may stand before a calculation, or after it.
 const FILLER: &str = ", and now then а теперь please can could you tell me for what what's is are how much does equal equals make makes \
@@ -178,7 +178,7 @@ fn of_list(terms: &[&str]) -> Option<String> {
 
 /// "2020-3-5" and "5/03/20" are dates, and "100/5/2" is a division.
 fn is_date(text: &str) -> bool {
-    let is_sign = |part: &&str| part.starts_with('0') || matches!(part.parse(), Ok(1800..2100));
+    let is_sign = |part: &&str| part.starts_with('0') || part.parse().is_ok_and(|year| dates::YEARS.contains(&year));
     ['-', '/'].into_iter().map(|mark| Vec::from_iter(text.split(mark))).any(|parts| {
         parts.len() == 3 && parts.iter().all(|part| part.parse::<u16>().is_ok()) && parts.iter().any(is_sign)
     })

@@ -6,8 +6,6 @@ use crate::units::{Measure, Unit};
 use crate::{dates, numbers, prose};
 
 const BEFORE_LABEL: [char; 3] = [' ', '\u{a0}', '-'];
-/// A bare number among these is taken for a year.
-const YEARS: Range<u32> = 1800..2100;
 /// Words that bring an operand into a calculation.
 const IMPLIED: [(&str, &str); 9] = [
     ("half", "2"),
@@ -66,8 +64,7 @@ impl Claim {
     /// Whether it may be an amount of `measure`. A word that is no known unit, such as "francs", may be the right one.
     pub fn may_measure(&self, measure: Measure) -> bool {
         // Bills and tables leave the currency out.
-        let is_amount =
-            matches!(&self.value, Value::Number(plain) if !plain.parse().is_ok_and(|year| YEARS.contains(&year)));
+        let is_amount = matches!(&self.value, Value::Number(plain) if !plain.parse().is_ok_and(|year| dates::YEARS.contains(&year)));
         self.unit()
             .map_or(!self.label.is_empty() || measure == Measure::Money && is_amount, |unit| unit.measure == measure)
     }

@@ -44,12 +44,14 @@ fn shorten(text: &str, words: &str, [usual, most]: [usize; 2], may_cut_start: bo
 /// Whether `sentence` counts a length of time from today, and no source does: a warranty "of 7 years" need not end "in 7 years".
 fn counts_from_today(evidence: &Evidence, sentence: &str) -> bool {
     let is_time = |unit: &str| Unit::named(unit).is_some_and(|unit| unit.measure == Measure::Time);
-    let is_asked = prose::any_among("when", &evidence.question.words);
+    if !prose::any_among("when", &evidence.question.words) {
+        return false;
+    }
     prose::word_list(sentence).array_windows().any(|run @ [first, second, third]| {
         let is_counted =
             first == "in" && is_time(third) && !prose::is_little(second) || is_time(second) && third == "ago";
         let is_sourced = |statement: &Statement| statement.words.array_windows().any(|own| own == run);
-        is_asked && is_counted && !evidence.current().iter().any(is_sourced)
+        is_counted && !evidence.current().iter().any(is_sourced)
     })
 }
 
@@ -62,12 +64,10 @@ fn outdating<'a>(evidence: &'a Evidence, words: &str) -> Option<&'a Statement> {
     };
     // "Who founded it?" is in the past too.
     let asked = &evidence.question.words;
-    let is_present = !is_past(asked) && !asked.get(1).is_some_and(|verb| verb.ends_with("ed"));
-    evidence
-        .current()
-        .iter()
-        .find(outdates)
-        .filter(|statement| is_present && count_words(&statement.text) <= 2 * EXTRA_WORDS)
+    if is_past(asked) || asked.get(1).is_some_and(|verb| verb.ends_with("ed")) {
+        return None;
+    }
+    evidence.current().iter().find(outdates).filter(|statement| count_words(&statement.text) <= 2 * EXTRA_WORDS)
 }
 
 /// The answer: the model's sentence if it has kept the words, or else the source's clause around them.

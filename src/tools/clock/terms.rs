@@ -6,7 +6,7 @@ use jiff::{Span, Unit};
 use super::speech::{RUSSIAN_WEEKDAYS, UNITS};
 use crate::{dates, numbers, prose};
 
-const FILLER: &str = "what which how is are will would be been it its the of on at a an there do does have has fall falls fell \
+const FILLER: &str = "what which how is are will would be been it its the of on at a an there do does have has fall falls \
     please can could you tell me give show know exactly exact right current currently local this coming passed gone more \
     какой какое какая каким какого который на будет это этот эту этом этого эти прошло выпадает приходится за скажи подскажи \
     пожалуйста ли ближайш*";
@@ -34,7 +34,7 @@ const WORDS: [&str; 19] = [
     "number номер",
 ];
 /// Phrases, and what stands for them.
-const PHRASES: [(&str, &str); 13] = [
+const PHRASES: [(&str, &str); 9] = [
     ("day of the week", "date"),
     ("day of week", "date"),
     ("день недели", "date"),
@@ -44,12 +44,13 @@ const PHRASES: [(&str, &str); 13] = [
     ("to go", "left"),
     ("the day after tomorrow", "послезавтра"),
     ("the day before yesterday", "позавчера"),
+];
+/// A longer name comes before one that it holds.
+const HOLIDAYS: [(&str, &str); 11] = [
     ("christmas eve", "24 december"),
     ("new year eve", "31 december"),
     ("new year day", "1 january"),
     ("christmas day", "25 december"),
-];
-const HOLIDAYS: [(&str, &str); 7] = [
     ("christmas", "25 december"),
     ("halloween", "31 october"),
     ("new year", "1 january"),
