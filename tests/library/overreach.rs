@@ -108,6 +108,7 @@ fn a_count_or_a_date_bears_out_no_dose() {
         ("500 mg twice a day", Some("500 mg")),
         ("two tablets of 500 mg", Some("500 mg")),
         ("2 tablets of 500 mg", Some("500 mg")),
+        ("2 tablets, 500 mg each", Some("500 mg")),
         ("from 2 May 2026", None),
         ("two mg", Some("2 mg")),
         ("2 through 5 mg", Some("2 mg")),
@@ -131,6 +132,28 @@ fn what_once_was_is_not_given_for_what_is() {
     let answer = |question, reply| run(&Folder::new([("car.md", text)]), question, &[reply]).0.text;
     assert_eq!(answer("Who is the insurance with?", " Nordia\nSentence: It is with Nordia."), text);
     assert_eq!(answer("Who was the insurance with?", " Nordia\nSentence: It was with Nordia."), "It was with Nordia.");
+}
+
+#[test]
+fn a_date_that_was_called_off_is_not_given_alone() {
+    for text in [
+        "The meeting with the carer, planned for 12 January, has been moved to 19 January.",
+        "The meeting with the carer on 12 January is cancelled.",
+    ] {
+        let answer = |question, reply| run(&Folder::new([("care.md", text)]), question, &[reply]).0.text;
+        assert_eq!(answer("Is the meeting with the carer on 12 January?", "Yes, it is on 12 January."), text);
+        assert_eq!(answer("When is the meeting?", " 12 January\nSentence: It is on 12 January."), text);
+    }
+    let folder = Folder::new([("care.md", "The meeting of 12 January has been moved to 19 January.")]);
+    let (answer, _) = run(&folder, "When is the meeting?", &[" 19 January\nSentence: It is on 19 January."]);
+    assert_eq!(answer.text, "It is on 19 January.");
+}
+
+#[test]
+fn one_step_is_not_given_for_two() {
+    let text = "Bake at 250 °C for 15 minutes, then at 200 °C for 40 minutes.";
+    let reply = " 40 minutes\nSentence: It is baked for 40 minutes.";
+    assert_eq!(run(&Folder::new([("bread.md", text)]), "How long do I bake the bread?", &[reply]).0.text, text);
 }
 
 #[test]

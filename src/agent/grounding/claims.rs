@@ -85,7 +85,8 @@ fn number(text: &str, place: Range<usize>, canonical: String) -> Claim {
     let sign = text[..place.start].chars().next_back().filter(|sign| numbers::CURRENCIES.contains(*sign));
     let label = sign.map_or(word.to_lowercase(), String::from);
     let label = if prose::is_little(&label) && Unit::named(&label).is_none() { String::new() } else { label };
-    let is_of_things = [" of ", " по "].iter().any(|link| after[word.len()..].starts_with(link));
+    let is_plural = label.len() > 3 && label.ends_with('s');
+    let is_of_things = is_plural || [" of ", " по "].iter().any(|link| after[word.len()..].starts_with(link));
     let is_count = is_of_things && !label.is_empty() && Unit::named(&label).is_none();
     Claim { label, is_count, ..Claim::new(place, Value::Number(canonical)) }
 }

@@ -12,6 +12,7 @@ const LEANING: &str =
 /// `t` is what is left of "n't".
 pub(super) const NEGATIONS: &str = "no not t cannot never none nor without не нет ни без";
 const CONDITIONS: &str = "unless except if кроме если";
+const RETRACTIONS: &str = "cancel* postpon* reschedul* отмен* перенес* отлож*";
 const MARKS: [&str; 5] = [", ", "; ", ": ", " (", "—"];
 /// So few words are taken for an item of a list.
 const ITEM_WORDS: usize = 3;
@@ -28,8 +29,19 @@ fn has_any(list: &str, text: &str) -> bool {
     prose::words(text).any(|(_, word)| prose::is_among(list, &word))
 }
 
+/// Whether it says that a plan has been moved or called off.
+pub(super) fn retracts(text: &str) -> bool {
+    let is_phrase = |[first, second]: &[String; 2]| match second.as_str() {
+        "moved" => prose::is_among("been was were is are", first),
+        "off" => prose::is_among("called put", first),
+        _ => false,
+    };
+    let words = prose::word_list(text);
+    prose::any_among(RETRACTIONS, &words) || words.array_windows().any(is_phrase)
+}
+
 pub(super) fn denies(text: &str) -> bool {
-    has_any(NEGATIONS, text) || has_any(CONDITIONS, text)
+    has_any(NEGATIONS, text) || has_any(CONDITIONS, text) || retracts(text)
 }
 
 /// What is left of a sentence, as far as its first mark.

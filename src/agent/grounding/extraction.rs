@@ -3,6 +3,7 @@
 
 use super::clauses::{self, as_sentence, count_words};
 use super::evidence::{Evidence, Statement};
+use super::revising::source_to_give_whole;
 use crate::chat::reading::SENTENCE;
 use crate::units::{Measure, Unit};
 use crate::{fields, prose};
@@ -55,25 +56,10 @@ fn counts_from_today(evidence: &Evidence, sentence: &str) -> bool {
     })
 }
 
-/// The source that gives `words` for what once was and goes on to what is now, if the question asks about now.
-fn outdating<'a>(evidence: &'a Evidence, words: &str) -> Option<&'a Statement> {
-    let is_past = |words: &[String]| prose::any_among("was were did had formerly previously", words);
-    let outdates = |statement: &&Statement| {
-        let Some((before, after)) = statement.text.split_once(words) else { return false };
-        is_past(&prose::word_list(before)) && prose::any_among("now currently", &prose::word_list(after))
-    };
-    // "Who founded it?" is in the past too.
-    let asked = &evidence.question.words;
-    if is_past(asked) || asked.get(1).is_some_and(|verb| verb.ends_with("ed")) {
-        return None;
-    }
-    evidence.current().iter().find(outdates).filter(|statement| count_words(&statement.text) <= 2 * EXTRA_WORDS)
-}
-
 /// The answer: the model's sentence if it has kept the words, or else the source's clause around them.
 pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>) -> String {
     let (words, most) = (words.trim_end_matches(['.', ',']), most_words(evidence, words));
-    if let Some(statement) = outdating(evidence, words) {
+    if let Some(statement) = source_to_give_whole(evidence, words) {
         return as_sentence(&statement.text.replace('\n', " "));
     }
     let usual = usual_words(evidence);

@@ -11,6 +11,7 @@ mod extraction;
 mod placement;
 mod relevance;
 mod retelling;
+mod revising;
 mod spans;
 mod wavering;
 
