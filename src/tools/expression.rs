@@ -176,11 +176,13 @@ fn of_list(terms: &[&str]) -> Option<String> {
     }
 }
 
-/// "2020-3-5" and "5/03/20" are dates, and "100/5/2" is a division.
+/// "2020-3-5" and "3/5/20" are dates, and "100/5/2" is a division.
 fn is_date(text: &str) -> bool {
     let is_sign = |part: &&str| part.starts_with('0') || part.parse().is_ok_and(|year| dates::YEARS.contains(&year));
     ['-', '/'].into_iter().map(|mark| Vec::from_iter(text.split(mark))).any(|parts| {
-        parts.len() == 3 && parts.iter().all(|part| part.parse::<u16>().is_ok()) && parts.iter().any(is_sign)
+        let numbers = Vec::from_iter(parts.iter().map(|part| part.parse::<u16>()));
+        let [Ok(first), Ok(second), Ok(year)] = numbers[..] else { return false };
+        parts.iter().any(is_sign) || (10..100).contains(&year) && first.min(second) <= 12 && first.max(second) <= 31
     })
 }
 

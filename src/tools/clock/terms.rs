@@ -7,7 +7,7 @@ use super::speech::{RUSSIAN_WEEKDAYS, UNITS};
 use crate::{dates, numbers, prose};
 
 const FILLER: &str = "what which how is are will would be been it its the of on at a an there do does have has fall falls \
-    please can could you tell me give show know exactly exact right current currently local this coming passed gone more \
+    please can could you tell me give show know check say calendar here exactly exact right current currently local this coming passed gone more \
     какой какое какая каким какого который на будет это этот эту этом этого эти прошло выпадает приходится за скажи подскажи \
     пожалуйста ли ближайш*";
 const PAST: &str = "was were did fell был была было были";
