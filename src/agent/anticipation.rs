@@ -16,14 +16,13 @@ impl Turn<'_> {
             all.extend(tool.anticipate(&context)?.map(|proposal| (tool.spec.name.clone(), proposal)));
         }
         all.retain(|(_, proposal)| proposal.certainty >= Certainty::Likely || tools.all_anticipate());
-        // The clock has read "17:45 minus 9:20" whole, where the calculator has only seen a sign.
-        let is_read_off =
-            |proposal: &Anticipation| proposal.certainty == Certainty::Sure && proposal.arguments.is_some();
-        all.sort_by_key(|(_, proposal)| std::cmp::Reverse((proposal.certainty, is_read_off(proposal))));
-        // A call that lacks an argument waits for the look-up that may bring it.
-        if all.first().is_some_and(|(_, first)| first.certainty == Certainty::Likely) {
-            all.sort_by_key(|(_, proposal)| proposal.arguments.is_none());
-        }
+        // A call that lacks an argument waits for one that has read the question whole, and unless it is sure,
+        // for any look-up that may bring the argument.
+        let top = all.iter().map(|(_, proposal)| proposal.certainty).max();
+        let goes_first = |proposal: &Anticipation| {
+            proposal.arguments.is_some() && (top == Some(Certainty::Likely) || proposal.certainty == Certainty::Sure)
+        };
+        all.sort_by_key(|(_, proposal)| std::cmp::Reverse((goes_first(proposal), proposal.certainty)));
         Ok(all)
     }
 
@@ -32,7 +31,7 @@ impl Turn<'_> {
             return Ok(());
         }
         let mut proposals = self.proposals()?.into_iter();
-        let Some((name, Anticipation { certainty, arguments, is_answer })) = proposals.next() else {
+        let Some((name, Anticipation { certainty, arguments, is_answer, result })) = proposals.next() else {
             self.is_unclaimed = self.agent.tools.all_anticipate();
             return Ok(());
         };
@@ -43,7 +42,7 @@ impl Turn<'_> {
         let calls = vec![Call { id: format!("call_{}", self.calls_made()), name, arguments }];
         (self.watch)(Event::Anticipated);
         self.agent.messages.push(Message::Assistant(Reply { anticipated: true, ..Reply::new("", calls.clone()) }));
-        self.run_calls(&calls, self.start)?;
+        self.run_calls(&calls, self.start, result)?;
         self.settle_if_nothing_is_found();
         let Some(Message::Results { outputs }) = self.agent.messages.last_mut() else { return Ok(()) };
         let Some(output) = outputs.first_mut().filter(|output| output.is_found()) else {

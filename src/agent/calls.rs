@@ -17,12 +17,14 @@ type Timed = (ToolOutput, f64);
 
 impl Turn<'_> {
     /// `calls` are those of the last message. They see the world as it was at `began` or later.
-    pub(super) fn run_calls(&mut self, calls: &[Call], began: Instant) -> Result<()> {
+    /// `known` is the result of the first, if its tool has given that already.
+    pub(super) fn run_calls(&mut self, calls: &[Call], began: Instant, mut known: Option<ToolOutput>) -> Result<()> {
         let mut admitted = Vec::new();
         for (index, call) in calls.iter().enumerate() {
             self.agent.options.cancel.check()?;
             (self.watch)(Event::Call(call.clone()));
-            admitted.push((call, self.admit(call, &calls[..index])));
+            let (tool, result) = (self.admit(call, &calls[..index]), known.take());
+            admitted.push((call, tool.map(|tool| result.into_iter().fold(tool, Tool::giving))));
         }
         let is_read_only = |(_, tool): &(_, Result<Tool, String>)| tool.as_ref().map_or(true, |tool| tool.read_only);
         let (mut results, mut since) = (Vec::new(), began);

@@ -42,7 +42,7 @@ pub(super) fn run(agent: &mut Agent, watch: &mut dyn FnMut(Event)) -> Result<Ans
         if calls.is_empty() || turn.answer.finish != Finish::Stop {
             break;
         }
-        turn.run_calls(&calls, Instant::now())?;
+        turn.run_calls(&calls, Instant::now(), None)?;
         turn.settle_if_nothing_is_found();
         turn.settle_if_every_call_has_failed();
     }

@@ -21,7 +21,7 @@ use crate::store::{self, Claim, Stamp};
 use crate::{Cancel, Error, Result};
 
 /// Raise this with any change to reading, splitting, terms or the schema.
-const VERSION: u32 = 8;
+const VERSION: u32 = 9;
 
 pub(super) const KEY: Field = Field::from_field_id(0);
 pub(super) const TERMS: Field = Field::from_field_id(1);
@@ -62,6 +62,7 @@ pub(super) struct Outline {
     pub title: String,
     pub passages: usize,
     pub text_bytes: usize,
+    pub has_table: bool,
     /// Unless it is English or Russian, which every text is stemmed as.
     pub language: Option<Language>,
 }

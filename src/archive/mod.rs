@@ -7,6 +7,7 @@ mod rank;
 mod read;
 mod snapshot;
 mod split;
+mod tables;
 mod terms;
 mod typos;
 mod update;
@@ -27,6 +28,7 @@ pub(crate) use read::decode;
 pub use read::{Readers, help_read};
 pub(crate) use snapshot::Document;
 pub use snapshot::Snapshot;
+pub(crate) use tables::{MAX_ROWS, Row, Table};
 pub(crate) use terms::{query_terms, terms};
 use walk::Folder;
 

@@ -14,6 +14,7 @@ use crate::prose::{self, runs};
 /// Longer runs of letters are not words.
 const MAX_WORD_BYTES: usize = 120;
 const SHORTEST_STEM: usize = 3;
+const VOWELS: &str = "аеиоуыэюя";
 const REMEMBERED_STEMS: usize = 100_000;
 /// So much of a document's start tells its language.
 const SAMPLE_CHARACTERS: usize = 600;
@@ -69,7 +70,9 @@ impl Stemmers {
             // brings all the cases of a name to one stem.
             while let Some(shorter) = apply(&mut self.russian, &stem).filter(|shorter| *shorter != stem) {
                 if shorter.chars().count() < SHORTEST_STEM {
-                    return stem.chars().take(SHORTEST_STEM).collect();
+                    // The third letter of Ева and Евы is their ending.
+                    let is_kept = |(at, letter): &(usize, char)| at + 1 < SHORTEST_STEM || !VOWELS.contains(*letter);
+                    return stem.chars().enumerate().take(SHORTEST_STEM).filter(is_kept).map(|(_, own)| own).collect();
                 }
                 stem = shorter;
             }
@@ -210,6 +213,8 @@ mod tests {
             "Николай Николая Николаем",
             "Достоевский Достоевского Достоевскій",
             "Анна Анны Анной",
+            "Ева Евы Еве Еву Евой",
+            "еда еды еду едой",
             "хлеб хлѣбъ",
             "Müller Mu\u{308}ller muller",
             "travelled travelling travels",

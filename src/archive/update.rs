@@ -13,8 +13,8 @@ use super::index::{BLOCK, Entry, HASH, KEY, NUMBER, Outline, TERMS};
 use super::read::{MAX_BYTES, Readers, Unread, too_large};
 use super::split::Block;
 use super::walk::Found;
-use super::{ArchiveOptions, terms};
-use crate::{Cancel, Result};
+use super::{ArchiveOptions, tables, terms};
+use crate::{Cancel, Result, fields};
 
 /// This also bounds a segment, and so the cost of erasing a file's text from one.
 const WRITER_BYTES: usize = 24 << 20;
@@ -116,6 +116,7 @@ fn outline(blocks: &[Block]) -> Outline {
         title: title[..title.floor_char_boundary(TITLE_BYTES)].into(),
         passages: blocks.len(),
         text_bytes: blocks.iter().map(|block| block.text.len()).sum(),
+        has_table: blocks.iter().any(|block| tables::may_be_in(&block.place) && fields::is_row(&block.text)),
         language: terms::other_language(blocks.iter().map(|block| block.text.as_str())),
     }
 }

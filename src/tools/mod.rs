@@ -85,11 +85,18 @@ pub struct Anticipation {
     pub arguments: Option<Value>,
     /// The result is the answer as it stands, and no model need put it in words.
     pub is_answer: bool,
+    /// The call's result, if telling that the question is the tool's has already given it.
+    pub result: Option<ToolOutput>,
 }
 
 impl Anticipation {
     pub fn new(certainty: Certainty, arguments: Option<Value>) -> Self {
-        Self { certainty, arguments, is_answer: false }
+        Self { certainty, arguments, is_answer: false, result: None }
+    }
+
+    /// For a question that the tool has answered already.
+    pub fn answered(arguments: Value, result: ToolOutput) -> Self {
+        Self { certainty: Certainty::Sure, arguments: Some(arguments), is_answer: true, result: Some(result) }
     }
 }
 
@@ -169,6 +176,11 @@ impl Tool {
 
     pub(crate) fn anticipate(&self, context: &Context) -> Result<Option<Anticipation>> {
         self.anticipate.as_ref().filter(|_| !self.needs_approval()).map_or(Ok(None), |propose| propose(context))
+    }
+
+    /// The same tool, for a call whose result is known.
+    pub(crate) fn giving(self, result: ToolOutput) -> Self {
+        Self { run: Arc::new(move |_, _| result.clone()), ..self }
     }
 
     pub fn needs_approval(&self) -> bool {

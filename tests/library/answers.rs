@@ -257,7 +257,7 @@ fn a_comparison_of_two_people_shows_both_cards() {
 #[test]
 fn a_second_row_that_answers_as_well_is_shown() {
     let folder = Folder::new([("costs.csv", "Item,Amount\nPaint,84.50\nTiles,412\nPaint,31.20\n")]);
-    let (answer, _) = run(&folder, "How much did I spend on paint?", &[" 84.50\nSentence: You spent 84.50 on paint."]);
+    let (answer, _) = run(&folder, "How much did I lose on paint?", &[" 84.50\nSentence: You spent 84.50 on paint."]);
     assert_eq!(answer.text, "You spent 84.50 on paint.\n\nAnother source differs: Item: Paint; Amount: 31.20");
 }
 

@@ -22,4 +22,6 @@ mod programs;
 mod properties;
 mod schemas;
 mod support;
+#[cfg(feature = "archive")]
+mod tables;
 mod tools;

@@ -79,7 +79,7 @@ fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognis
 
 fn open(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
     let found = find(archive, name);
-    let is_shown = recognise(archive, &context.question, context)?.is_some_and(|(.., is_shown)| is_shown);
+    let is_shown = recognise(archive, &context.question, context)?.is_some_and(|claim| claim.is_answer);
     match found[..] {
         [] => Ok(ToolOutput::not_found(format!("The archive has no readable file named {name}."))),
         [only] if is_shown => {

@@ -3,7 +3,7 @@
 use super::search::RELEVANT;
 use super::{Recognised, after_opening};
 use crate::archive::{Ranked, Ranking, Snapshot};
-use crate::tools::{Certainty, Context};
+use crate::tools::{Anticipation, Certainty, Context};
 use crate::{Result, prose};
 
 /// From this share on, a question is taken to be about the archive.
@@ -152,5 +152,6 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let points_back = context.is_follow_up
         && (words.iter().any(|word| prose::stands_for_person(word)) || is_bare && prose::any_among(POINTERS, &words));
     let certainty = if is_strong { Certainty::Likely } else { Certainty::LastResort };
-    Ok((is_strong || is_question && !wants_other).then(|| ((!points_back).then_some(query), certainty, false)))
+    let arguments = (!points_back).then(|| query.into());
+    Ok((is_strong || is_question && !wants_other).then(|| Anticipation::new(certainty, arguments)))
 }

@@ -1,6 +1,7 @@
-//! The archive as tools: a look-up, a person's card, a whole document, a clause and a list.
+//! The archive as tools: a look-up, a person's card, a whole document, a clause, a list and a question to a table.
 
 mod clause;
+mod countdown;
 mod digest;
 mod document;
 mod excerpt;
@@ -10,6 +11,7 @@ mod list;
 mod person;
 mod relative;
 mod search;
+mod table;
 mod topics;
 
 use std::sync::Arc;
@@ -21,18 +23,18 @@ use crate::message::{Kind, Source, ToolOutput};
 
 /// All of them. Where two know a question for their own, the earlier takes it.
 pub fn archive_tools(archive: &Arc<Archive>) -> Vec<Tool> {
-    [list::TOOL, clause::TOOL, person::TOOL, document::TOOL, search::TOOL]
+    [list::TOOL, clause::TOOL, person::TOOL, document::TOOL, table::TOOL, search::TOOL]
         .into_iter()
         .map(|tool| tool.over(archive))
         .collect()
 }
 
-/// The argument for a question unless the model is to write it, and whether the result is the answer as it stands.
-type Recognised = Option<(Option<String>, Certainty, bool)>;
+/// Its arguments are the bare text of the only one.
+type Recognised = Option<Anticipation>;
 
 /// For a request that can only be meant for this tool.
 fn sure(argument: &str, is_answer: bool) -> Recognised {
-    Some((Some(argument.into()), Certainty::Sure, is_answer))
+    Some(Anticipation { is_answer, ..Anticipation::new(Certainty::Sure, Some(argument.into())) })
 }
 
 struct ArchiveTool {
@@ -55,12 +57,8 @@ impl ArchiveTool {
                 Some(context.question.trim()).filter(|question| question.len() < 600 && !question.contains('\n'));
             let Some(question) = question else { return Ok(None) };
             let found = recognise(&*same_snapshot(context)?, question, context)?;
-            let arguments = |text: Option<String>| text.map(|text| serde_json::json!({names[1]: text}));
-            Ok(found.map(|(text, certainty, is_answer)| Anticipation {
-                certainty,
-                arguments: arguments(text),
-                is_answer,
-            }))
+            let named = |text| serde_json::json!({names[1]: text});
+            Ok(found.map(|found| Anticipation { arguments: found.arguments.map(named), ..found }))
         })
     }
 }

@@ -4,7 +4,7 @@ use super::search::search;
 use super::{ArchiveTool, Recognised, after_opening, digest, show, sure};
 use crate::archive::{Document, Passage, Snapshot, names};
 use crate::message::{Kind, ToolOutput};
-use crate::tools::Context;
+use crate::tools::{Anticipation, Context};
 use crate::{Result, prose};
 
 pub(super) const TOOL: ArchiveTool = ArchiveTool {
@@ -43,15 +43,16 @@ pub(super) fn cards<'a>(archive: &'a Snapshot, name: &str) -> Vec<Document<'a>> 
     cards.into_iter().filter(|(exact, _)| Some(*exact) == most_exact).map(|(_, document)| document).collect()
 }
 
-/// The passages of two people's cards, for "Ada Lang or Tom Roth".
-fn two_cards(archive: &Snapshot, pair: &str) -> Result<Option<Vec<Passage>>> {
+/// For "Ada Lang or Tom Roth".
+fn two_cards(archive: &Snapshot, pair: &str) -> Result<Option<ToolOutput>> {
     let Some((first, second)) = [EITHER, BOTH].as_flattened().iter().find_map(|link| pair.split_once(link)) else {
         return Ok(None);
     };
     let (&[first], &[second]) = (&cards(archive, first)[..], &cards(archive, second)[..]) else { return Ok(None) };
     let mut passages = archive.passages(first.key, 0..usize::MAX)?;
     passages.extend(archive.passages(second.key, 0..usize::MAX)?);
-    Ok((first.key != second.key && passages.iter().all(|passage| archive.is_on_card(passage))).then_some(passages))
+    let are_cards = first.key != second.key && passages.iter().all(|passage| archive.is_on_card(passage));
+    Ok(are_cards.then(|| show(Kind::Plain, passages.iter().map(Passage::source).collect())))
 }
 
 /// The two names in "Who is taller, Ada or Tom?", with the word between them.
@@ -65,9 +66,9 @@ fn compared(question: &str) -> Option<&str> {
 fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognised> {
     // No one passage has the answer, and a small model cannot be trusted to compare. So both cards are shown.
     if let Some(pair) = compared(question)
-        && two_cards(archive, pair)?.is_some()
+        && let Some(both) = two_cards(archive, pair)?
     {
-        return Ok(sure(pair, true));
+        return Ok(Some(Anticipation::answered(pair.into(), both)));
     }
     // "Who is Gumilev's son?" is about someone else.
     let is_name = |name: &&str| {
@@ -83,8 +84,8 @@ fn recognise(archive: &Snapshot, question: &str, _: &Context) -> Result<Recognis
 }
 
 fn card(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput> {
-    if let Some(passages) = two_cards(archive, name)? {
-        return Ok(show(Kind::Plain, passages.iter().map(Passage::source).collect()));
+    if let Some(both) = two_cards(archive, name)? {
+        return Ok(both);
     }
     match &cards(archive, name)[..] {
         [] => {

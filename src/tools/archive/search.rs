@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
 use super::fit::{Fit, fit, fit_row};
-use super::{ArchiveTool, intent, nothing_matches, relative, show};
+use super::{ArchiveTool, countdown, intent, nothing_matches, relative, show};
 use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Context;
@@ -14,7 +14,10 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
     names: ["search_archive", "query", "Looks up any fact in the user's documents."],
     examples: &[("How heavy was Peter Lang?", "Peter Lang weight")],
     run: |archive, query, _: &Context| search(archive, query),
-    recognise: intent::recognise,
+    recognise: |archive, question, context| match countdown::recognise(archive, question, context)? {
+        None => intent::recognise(archive, question, context),
+        counted => Ok(counted),
+    },
 };
 
 /// Below this share of the query, a passage is about something else.

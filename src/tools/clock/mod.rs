@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use self::calendar::Calendar;
 use self::speech::Speech;
-use super::{Anticipation, Certainty, Context, Tool};
-use crate::message::ToolSpec;
+use super::{Anticipation, Context, Tool};
+use crate::message::{ToolOutput, ToolSpec};
 use crate::prose::{self, any_among};
 
 const SUBJECTS: &str = "time date day weekday year month hour clock late monday tuesday wednesday thursday friday saturday sunday \
@@ -69,7 +69,7 @@ fn speech_of(question: &str) -> Speech {
 }
 
 /// The answer to a question about another place or day.
-fn reckoned(Context { now, question, .. }: &Context) -> Option<String> {
+pub(super) fn reckoned(Context { now, question, .. }: &Context) -> Option<String> {
     let speech = (question.len() <= MAX_BYTES).then(|| speech_of(question))?;
     Calendar { now, speech }.answer(question).or_else(|| time_elsewhere(question, now, speech))
 }
@@ -78,17 +78,17 @@ fn recognise(context: &Context) -> Option<Anticipation> {
     let words = prose::word_list(&context.question);
     // After another question, "Is it on Monday?" is about that one's subject.
     let points_back = context.is_follow_up && any_among("it", &words) && any_among("on in at", &words);
-    (!points_back && asks_of_now(&words) || reckoned(context).is_some())
-        .then(|| Anticipation { is_answer: true, ..Anticipation::new(Certainty::Sure, Some(json!({}))) })
+    let answer = reckoned(context).or_else(|| (!points_back && asks_of_now(&words)).then(|| time_here(context)))?;
+    Some(Anticipation::answered(json!({}), ToolOutput::text(answer)))
 }
 
-fn tell(context: &Context) -> String {
-    reckoned(context).unwrap_or_else(|| time_at(&context.now, speech_of(&context.question)))
+fn time_here(context: &Context) -> String {
+    time_at(&context.now, speech_of(&context.question))
 }
 
 pub fn get_time() -> Tool {
     let spec = ToolSpec::new("get_time", "The current time, date and day of the week.", Value::Null);
-    Tool::new(spec, |_, context| tell(context))
+    Tool::new(spec, |_, context| reckoned(context).unwrap_or_else(|| time_here(context)))
         .read_only()
         .local()
         .example("Do you have the time?", json!({}))

@@ -2,7 +2,7 @@ use super::*;
 
 fn answer_at(now: &str, question: &str, is_follow_up: bool) -> Option<String> {
     let context = Context { question: question.into(), is_follow_up, now: now.parse().unwrap(), ..Context::default() };
-    recognise(&context).map(|_| tell(&context))
+    Some(recognise(&context)?.result?.text)
 }
 
 fn answer(question: &str, is_follow_up: bool) -> Option<String> {
@@ -15,6 +15,7 @@ fn the_clock_answers_for_the_present_and_the_days_beside_it() {
         ("Is it past noon yet?", "It is 15:20 on Thursday, 31 December 2026 (UTC)."),
         ("What is today's date?", "It is 15:20 on Thursday, 31 December 2026 (UTC)."),
         ("What is tomorrow's date?", "Tomorrow is Friday, 1 January 2027."),
+        ("Check tomorrow's date", "Tomorrow is Friday, 1 January 2027."),
         ("What day was it yesterday?", "Yesterday was Wednesday, 30 December 2026."),
         ("Какое завтра число?", "Завтра пятница, 1 января 2027 года."),
         ("What time is it in Tokyo?", "Asia/Tokyo: It is 00:20 on Friday, 1 January 2027 (JST)."),

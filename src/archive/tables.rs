@@ -1,0 +1,112 @@
+//! The tables of an archive, put together again from the lines that its index holds.
+
+use std::ops::Range;
+
+use super::{Passage, Snapshot};
+use crate::message::{Place, Source};
+use crate::{Result, fields};
+
+/// No more of a document is read, since all of it is held in memory.
+pub(crate) const MAX_ROWS: usize = 200_000;
+const MAX_COLUMNS: usize = 200;
+
+pub(crate) struct Row {
+    pub source: Source,
+    /// The column and the bytes of each cell that is filled.
+    cells: Vec<(usize, Range<usize>)>,
+}
+
+pub(crate) struct Table {
+    pub columns: Vec<String>,
+    /// There are at least two.
+    pub rows: Vec<Row>,
+    /// Its document goes on past [`MAX_ROWS`].
+    pub is_cut: bool,
+}
+
+/// The columns on a page are guessed from its layout, and a table that goes on over the page would lose rows.
+pub(super) fn may_be_in(place: &Place) -> bool {
+    place.page.is_none()
+}
+
+impl Row {
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells().find(|(own, _)| *own == column).map_or("", |(_, text)| text)
+    }
+
+    /// Those that are filled, each after its column.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = (usize, &str)> {
+        self.cells.iter().map(|(column, place)| (*column, &self.source.quote[place.clone()]))
+    }
+}
+
+impl Table {
+    fn goes_on_with(&self, line: &Source) -> bool {
+        let (first, place) = (&self.rows[0].source.place, &line.place);
+        let is_known = |name: &str| place.row.is_some() || self.columns.iter().any(|own| own == name);
+        (&first.sheet, &first.heading) == (&place.sheet, &place.heading)
+            && fields::named(&line.quote).iter().any(|(name, _)| !name.is_empty() && is_known(name))
+    }
+
+    fn push(&mut self, source: Source) {
+        let mut cells = Vec::<(usize, _)>::new();
+        for (name, value) in fields::named(&source.quote).into_iter().take(MAX_COLUMNS) {
+            // Two columns may have one name.
+            let is_it =
+                |column: &usize| self.columns[*column] == name && cells.iter().all(|(taken, _)| taken != column);
+            let column = (0..self.columns.len()).find(is_it).unwrap_or(self.columns.len());
+            if column < MAX_COLUMNS {
+                self.columns.extend((column == self.columns.len()).then(|| name.into()));
+                cells.push((column, value));
+            }
+        }
+        self.rows.push(Row { source, cells });
+    }
+}
+
+/// Each line of the passages. A row that was cut for its length is one again.
+fn lines(passages: &[Passage]) -> impl Iterator<Item = Source> {
+    let is_same_row = |a: &Passage, b: &Passage| a.place.row.is_some() && a.place == b.place;
+    passages.chunk_by(is_same_row).filter(|run| may_be_in(&run[0].place)).flat_map(|run| {
+        let whole = Source { quote: run.iter().map(|piece| piece.text.as_str()).collect(), ..run[0].source() };
+        let mut start = 0;
+        Vec::from_iter(whole.quote.split('\n').map(|line| {
+            start += line.len() + 1;
+            whole.part(start - line.len() - 1..start - 1)
+        }))
+    })
+}
+
+impl Snapshot {
+    /// The keys of the documents that have a table, and each of `terms` somewhere.
+    pub(crate) fn with_tables(&self, terms: &[String]) -> Result<Vec<&str>> {
+        let mut keys = Vec::new();
+        'documents: for (key, _) in self.outlines().filter(|(_, outline)| outline.has_table) {
+            for term in terms {
+                if !self.mentions(key, term)? {
+                    continue 'documents;
+                }
+            }
+            keys.push(key.as_str());
+        }
+        Ok(keys)
+    }
+
+    pub(crate) fn tables(&self, key: &str) -> Result<Vec<Table>> {
+        let (passages, mut tables, mut is_open) = (self.passages(key, 0..MAX_ROWS + 1)?, Vec::<Table>::new(), false);
+        for line in lines(&passages) {
+            if !(is_open && tables.last().is_some_and(|last| last.goes_on_with(&line))) {
+                // A note among the rows of a sheet does not end it.
+                if !fields::is_row(&line.quote) {
+                    is_open &= line.place.row.is_some();
+                    continue;
+                }
+                tables.push(Table { columns: Vec::new(), rows: Vec::new(), is_cut: passages.len() > MAX_ROWS });
+                is_open = true;
+            }
+            tables.last_mut().expect("one is open").push(line);
+        }
+        tables.retain(|table| table.rows.len() > 1);
+        Ok(tables)
+    }
+}

@@ -1,0 +1,216 @@
+//! What the cells of one column hold: figures, dates or words. The whole column decides how each is read.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use jiff::civil::Date;
+use rust_decimal::Decimal;
+
+use crate::archive::{Row, terms};
+use crate::units::Unit;
+use crate::{dates, numbers, prose};
+
+/// So many filled cells tell what kind a column is.
+const SAMPLE: usize = 50;
+/// The figures of such a column only name things.
+const IDENTIFIERS: &str = "id no nr code phone zip year номер код телефон год";
+const YES: &str = "yes y true x да истина";
+const NO: &str = "no n false нет ложь";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Words,
+    Figures,
+    Dates,
+}
+
+#[derive(Clone)]
+pub(super) struct Figure {
+    /// For a date, its [`day_number`].
+    pub value: Decimal,
+    pub unit: String,
+}
+
+impl Figure {
+    pub fn bare(value: Decimal) -> Self {
+        Self { value, unit: String::new() }
+    }
+}
+
+impl std::fmt::Display for Figure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.unit.as_str() {
+            unit @ ("" | "$" | "£" | "¥") => write!(out, "{unit}{}", self.value),
+            unit => write!(out, "{} {unit}", self.value),
+        }
+    }
+}
+
+/// For each row, or else a cell that has two readings.
+pub(super) type Figures = Result<Vec<Option<Figure>>, String>;
+
+pub(super) struct Column<'a> {
+    pub name: &'a str,
+    /// Those of its name that say something.
+    pub terms: Vec<String>,
+    pub kind: Kind,
+    /// The column that gives the unit of this one's figures.
+    pub units: Option<usize>,
+    index: usize,
+    rows: &'a [Row],
+    figures: OnceCell<Figures>,
+    cell_terms: OnceCell<Vec<Vec<String>>>,
+}
+
+/// Later days have higher ones.
+pub(super) fn day_number(date: Date) -> Decimal {
+    (i32::from(date.year()) * 10_000 + i32::from(date.month()) * 100 + i32::from(date.day())).into()
+}
+
+fn telling_terms(text: &str) -> Vec<String> {
+    prose::telling_words(text).flat_map(|(_, word)| terms(&word)).collect()
+}
+
+/// One name for all spellings of a unit.
+pub(super) fn unit_key(unit: &str) -> String {
+    let unit = unit.to_lowercase();
+    Unit::named(&unit).map_or(unit, |known| known.symbol().into())
+}
+
+/// Grams are not compared with kilograms. A bare figure goes with any unit.
+pub(super) fn are_one_unit<'a>(units: impl Iterator<Item = &'a str>) -> bool {
+    let spellings = HashSet::<_>::from_iter(units.filter(|unit| !unit.is_empty()));
+    HashSet::<_>::from_iter(spellings.into_iter().map(unit_key)).len() < 2
+}
+
+/// A cell that is one figure.
+struct Written<'a> {
+    digits: &'a str,
+    plain: String,
+    is_negative: bool,
+    unit: &'a str,
+}
+
+impl<'a> Written<'a> {
+    fn of(cell: &'a str) -> Option<Self> {
+        // Accountants put a loss in brackets.
+        let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        let cell = bracketed.unwrap_or(cell);
+        let numbers::Number { place, plain } = numbers::find(cell).next()?;
+        let sides = [&cell[..place.start], &cell[place.end..]];
+        let is_minus = |sign: char| "-−–".contains(sign);
+        let [before, after] =
+            sides.map(|side| side.trim_matches(|sign: char| is_minus(sign) || " \u{a0}+".contains(sign)));
+        let is_currency = Unit::named(&before.to_lowercase()).is_some();
+        let is_alone = before.is_empty() && !after.contains(|sign: char| sign.is_ascii_digit() || sign == ' ')
+            || is_currency && after.is_empty();
+        let is_negative =
+            bracketed.is_some() || sides[0].contains(is_minus) || sides[1].starts_with(is_minus) && sides[1].len() == 1;
+        let unit = if before.is_empty() { after.trim_end_matches('.') } else { before };
+        is_alone.then_some(Self { digits: &cell[place], plain: plain?, is_negative, unit })
+    }
+
+    /// The mark of a figure such as 1.284, which may be a thousand and more or a fraction.
+    fn doubtful_mark(&self) -> Option<char> {
+        let (whole, rest) = self.digits.split_once(['.', ','])?;
+        (whole.len() <= 3 && !whole.starts_with('0') && rest.len() == 3)
+            .then(|| self.digits.as_bytes()[whole.len()].into())
+    }
+
+    /// The decimal mark that it shows its column to have.
+    fn decimal_mark(&self) -> Option<char> {
+        let last = self.digits.chars().rfind(|sign| ".,".contains(*sign)).filter(|_| self.doubtful_mark().is_none())?;
+        Some(if (last == '.') == self.plain.contains('.') { '.' } else { ',' })
+    }
+}
+
+fn date_in(cell: &str) -> Option<dates::Written> {
+    // A weekday may stand before it, and a time after it.
+    dates::find(cell).into_iter().next().filter(|date| date.year.is_some() && date.place.len() * 3 >= cell.len())
+}
+
+impl<'a> Column<'a> {
+    pub fn new(name: &'a str, index: usize, rows: &'a [Row]) -> Self {
+        let (figures, cell_terms) = (OnceCell::new(), OnceCell::new());
+        let this =
+            Self { name, terms: telling_terms(name), kind: Kind::Words, units: None, index, rows, figures, cell_terms };
+        let sample = Vec::from_iter(this.cells().filter(|cell| !cell.is_empty()).take(SAMPLE));
+        let are_most = |test: fn(&str) -> bool| 2 * sample.iter().filter(|cell| test(cell)).count() > sample.len();
+        let are_serial = index == 0 && sample.iter().all(|cell| cell.parse::<u64>().is_ok());
+        let kind = match () {
+            _ if are_most(|cell| date_in(cell).is_some()) => Kind::Dates,
+            _ if are_serial || name.contains(['№', '#']) || this.is_called(IDENTIFIERS) => Kind::Words,
+            _ if are_most(|cell| Written::of(cell).is_some()) => Kind::Figures,
+            _ => Kind::Words,
+        };
+        Self { kind, ..this }
+    }
+
+    pub fn is_called(&self, list: &str) -> bool {
+        prose::any_among(list, &prose::word_list(self.name))
+    }
+
+    pub fn cell(&self, row: usize) -> &'a str {
+        self.rows[row].cell(self.index)
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &'a str> {
+        (0..self.rows.len()).map(|row| self.cell(row))
+    }
+
+    /// For each row, if every cell says yes, no or nothing.
+    pub fn affirmations(&self) -> Option<Vec<bool>> {
+        let read = |cell: &str| match cell.to_lowercase() {
+            cell if prose::is_among(YES, &cell) => Some(true),
+            cell => (cell.is_empty() || prose::is_among(NO, &cell)).then_some(false),
+        };
+        self.cells().map(read).collect()
+    }
+
+    pub fn cell_terms(&self) -> &[Vec<String>] {
+        self.cell_terms.get_or_init(|| self.cells().map(terms).collect())
+    }
+
+    pub fn figures(&self) -> &Figures {
+        self.figures.get_or_init(|| if self.kind == Kind::Dates { self.read_dates() } else { self.read_numbers() })
+    }
+
+    fn read_dates(&self) -> Figures {
+        let all = Vec::from_iter(self.cells().map(|cell| Some((cell, date_in(cell)?))));
+        let slashed = || all.iter().flatten().filter(|(cell, _)| cell.contains('/'));
+        let is_month_first = slashed().any(|(_, date)| date.month > 12);
+        if is_month_first == slashed().any(|(_, date)| date.day > 12)
+            && let Some((cell, _)) = slashed().find(|(_, date)| date.day != date.month)
+        {
+            return Err(cell.to_string());
+        }
+        let read = |(cell, date): &(&str, dates::Written)| {
+            let (month, day) =
+                if is_month_first && cell.contains('/') { (date.day, date.month) } else { (date.month, date.day) };
+            Some(Figure::bare(day_number(Date::new(date.year? as i16, month as i8, day as i8).ok()?)))
+        };
+        Ok(all.iter().map(|date| read(date.as_ref()?)).collect())
+    }
+
+    fn read_numbers(&self) -> Figures {
+        let all = Vec::from_iter(self.cells().map(Written::of));
+        let written = || all.iter().flatten();
+        let decimal_mark = written().find_map(Written::decimal_mark);
+        // The sum of 1.200 and 2.400 is written alike in both readings, but not that of 1.200 and 950.
+        let has_whole = written().any(|own| own.digits == own.plain && !own.plain.contains('.'));
+        let is_unclear = |mark| if mark == '.' { has_whole } else { prose::is_russian(self.name) };
+        if decimal_mark.is_none()
+            && let Some(unclear) = written().find(|own| own.doubtful_mark().is_some_and(is_unclear))
+        {
+            return Err(unclear.digits.into());
+        }
+        let read = |row: &'a Row, own: &Written<'a>| {
+            let is_foreign = decimal_mark == Some(',') && own.doubtful_mark().is_some();
+            let plain = if is_foreign { &own.digits.replace('.', "").replace(',', ".") } else { &own.plain };
+            let value = Decimal::from_str_exact(plain).ok()?;
+            let unit = self.units.filter(|_| own.unit.is_empty()).map_or(own.unit, |units| row.cell(units));
+            Some(Figure { value: if own.is_negative { -value } else { value }, unit: unit.into() })
+        };
+        Ok(self.rows.iter().zip(&all).map(|(row, own)| read(row, own.as_ref()?)).collect())
+    }
+}

@@ -1,0 +1,49 @@
+//! The days that words of a question stand for: "in March", "last year", "since 3 May 2026".
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+use rust_decimal::prelude::ToPrimitive;
+
+use super::column::Column;
+use super::question::Word;
+use super::vocabulary::AFTER_YEAR;
+use crate::dates;
+
+fn year_named(word: &Word) -> Option<i16> {
+    word.text.parse().ok().filter(|year| dates::YEARS.contains(year)).map(|year| year as i16)
+}
+
+fn whole_month(day: Date) -> [Date; 2] {
+    [day.first_of_month(), day.last_of_month()]
+}
+
+fn whole_year(day: Date) -> [Date; 2] {
+    [day.first_of_year(), day.last_of_year()]
+}
+
+/// The first and last day of the period that `words` begin with, and how many of them it takes.
+/// A month with no year is in the next year that the question names, or else the last that `days` have it in.
+pub(super) fn leading(words: &[Word], days: &Column, today: Date) -> Option<([Date; 2], usize)> {
+    let day_of = |month: i8, day: i8, year: Option<i16>| {
+        let numbers = days.figures().iter().flatten().flatten().flat_map(|day| day.value.to_i32());
+        let having =
+            numbers.filter(|number| number / 100 % 100 == i32::from(month)).map(|number| (number / 10_000) as i16);
+        let year = year.or_else(|| words.iter().find_map(year_named)).or_else(|| having.max());
+        Date::new(year.unwrap_or(today.year()), month, day).ok()
+    };
+    let (first, second) = (words.first()?, words.get(1));
+    let (period, length) = if let Some(back) = first.text.strip_prefix("@month") {
+        (whole_month(today.checked_add(back.parse::<i8>().ok()?.months()).ok()?), 1)
+    } else if let Some(back) = first.text.strip_prefix("@year") {
+        (whole_year(today.checked_add(back.parse::<i8>().ok()?.years()).ok()?), 1)
+    } else if let Some(year) = year_named(first) {
+        (whole_year(Date::new(year, 1, 1).ok()?), 1)
+    } else if let Some(month) = first.month() {
+        (whole_month(day_of(month, 1, None)?), 1 + usize::from(second.and_then(year_named).is_some()))
+    } else {
+        // 03/04/2027 may be either month.
+        let date = dates::find(&first.text).pop().filter(|date| !first.text.contains('/') || date.day > 12)?;
+        ([day_of(date.month as i8, date.day as i8, date.year.map(|year| year as i16))?; 2], 1)
+    };
+    Some((period, length + usize::from(words.get(length).is_some_and(|next| next.is(AFTER_YEAR)))))
+}

@@ -1,0 +1,171 @@
+//! Words the result of a query, with the table, the rows and the conditions that it took.
+
+use std::fmt::Display;
+
+use super::column::{Figure, Kind};
+use super::conditions::Form;
+use super::query::{End, Operation, Plan, Query};
+use super::reckoning::{add_up, at_end, groups};
+use super::sheet::Sheet;
+use super::vocabulary::QUANTITY;
+use super::wording::{Wording, fill};
+use crate::archive::MAX_ROWS;
+use crate::message::Source;
+
+const ROWS_SHOWN: usize = 10;
+const VALUES_SHOWN: usize = 30;
+pub(super) const SOURCES_SHOWN: usize = 20;
+
+pub(super) struct Report {
+    pub text: String,
+    pub sources: Vec<Source>,
+}
+
+/// A text, and the rows that it rests on.
+type Outcome = (String, Vec<usize>);
+
+pub(super) fn listed(items: impl IntoIterator<Item: Display>, most: usize, between: &str) -> String {
+    let shown = |(at, item): (usize, &dyn Display)| if at < most { item.to_string() } else { "…".into() };
+    Vec::from_iter(items.into_iter().take(most + 1).enumerate().map(|(at, item)| shown((at, &item)))).join(between)
+}
+
+struct Reporting<'a> {
+    wording: &'a Wording,
+    query: &'a Query<'a>,
+    sheet: &'a Sheet<'a>,
+    /// Those of the operation's column.
+    figures: &'a [Option<Figure>],
+}
+
+impl<'a> Reporting<'a> {
+    fn naming(&self, pattern: &str, column: usize) -> String {
+        fill(pattern, &[&self.sheet.columns[column].name])
+    }
+
+    /// The largest expense is the lowest figure, where spending is written as losses.
+    fn by_size(&self, end: End) -> End {
+        let is_of_losses = self.query.conditions.iter().any(|condition| condition.form == Form::Loss);
+        if is_of_losses == (end == End::Low) { End::High } else { End::Low }
+    }
+
+    fn values(&self, column: usize, rows: &[usize]) -> Vec<&str> {
+        groups(&self.sheet.columns[column], rows)
+            .into_iter()
+            .map(|(value, _)| value)
+            .filter(|value| !value.is_empty())
+            .collect()
+    }
+
+    fn whole_rows(&self, rows: &[usize]) -> String {
+        listed(rows.iter().map(|row| &self.sheet.rows[*row].source.quote), ROWS_SHOWN, "\n")
+    }
+
+    fn extreme(&self, end: End, column: usize) -> Option<Outcome> {
+        let own = &self.sheet.columns[column];
+        let (ends, sized) = match own.kind {
+            Kind::Dates => (self.wording.date_ends, end),
+            _ => (self.wording.figure_ends, self.by_size(end)),
+        };
+        let best = at_end(sized, self.query.rows.iter().filter_map(|row| Some((*row, self.figures[*row].as_ref()?))));
+        let (lead, values) =
+            (self.naming(ends[end as usize], column), listed(self.values(column, &best), VALUES_SHOWN, "; "));
+        (!best.is_empty()).then(|| (format!("{lead}: {values}\n{}", self.whole_rows(&best)), best))
+    }
+
+    /// What some rows come to, in each unit.
+    fn reckon(&self, rows: &[usize]) -> Option<Vec<Figure>> {
+        let count = match self.query.plan.operation {
+            Operation::Sum(_) => return add_up(self.figures, rows, false),
+            Operation::Mean(_) => return add_up(self.figures, rows, true),
+            Operation::CountValues(column) => self.values(column, rows).len(),
+            _ => rows.len(),
+        };
+        Some(vec![Figure::bare(count.into())])
+    }
+
+    fn by_group(&self, lead: &str, label: usize) -> Option<Outcome> {
+        let reckoned = |(value, rows): (&'a str, Vec<_>)| {
+            Some((if value.is_empty() { "—" } else { value }, self.reckon(&rows)?, rows))
+        };
+        let all = groups(&self.sheet.columns[label], &self.query.rows)
+            .into_iter()
+            .map(reckoned)
+            .collect::<Option<Vec<_>>>()?;
+        let each = all
+            .iter()
+            .flat_map(|(value, figures, rows)| figures.iter().map(move |figure| ((value, figure, rows), figure)));
+        let shown = match self.query.plan.end {
+            Some(end) if self.figures.is_empty() => at_end(end, each),
+            Some(end) => at_end(self.by_size(end), each),
+            None => each.map(|(group, _)| group).collect(),
+        };
+        let lines = listed(shown.iter().map(|(value, figure, _)| format!("{value}: {figure}")), VALUES_SHOWN, "; ");
+        Some((format!("{lead} – {lines}"), shown.into_iter().flat_map(|(.., rows)| rows).copied().collect()))
+    }
+
+    /// "How many" may mean rows, or the pieces that they stand for.
+    fn pieces(&self) -> Option<String> {
+        let column =
+            self.sheet.called(QUANTITY, Kind::Figures).filter(|_| self.query.plan.operation == Operation::Count)?;
+        let sums = add_up(self.sheet.columns[column].figures().as_ref().ok()?, &self.query.rows, false)?;
+        (!sums.is_empty())
+            .then(|| format!(". {}: {}", self.naming(self.wording.sum, column), listed(sums, VALUES_SHOWN, "; ")))
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        let (Query { plan: Plan { operation, label, .. }, rows, .. }, wording) = (self.query, self.wording);
+        let (lead, items) = match (*operation, *label) {
+            _ if rows.is_empty() => return Some((wording.no_rows.into(), Vec::new())),
+            (Operation::List, None) => return Some((self.whole_rows(rows), rows.clone())),
+            (Operation::List, Some(label)) => {
+                let values = self.values(label, rows);
+                return (!values.is_empty()).then(|| (listed(values, VALUES_SHOWN, ", "), rows.clone()));
+            }
+            (Operation::Extreme(end, column), _) => return self.extreme(end, column),
+            (Operation::Sum(column), _) => (self.naming(wording.sum, column), self.reckon(rows)?),
+            (Operation::Mean(column), _) => (self.naming(wording.mean, column), self.reckon(rows)?),
+            (Operation::CountValues(column), _) => (self.naming(wording.values, column), self.reckon(rows)?),
+            (Operation::Count, _) => (wording.count.into(), self.reckon(rows)?),
+        };
+        match label {
+            _ if items.is_empty() => None,
+            Some(label) => self.by_group(&lead, *label),
+            None => Some((
+                format!("{lead}: {}{}", listed(items, VALUES_SHOWN, "; "), self.pieces().unwrap_or_default()),
+                rows.clone(),
+            )),
+        }
+    }
+
+    fn report(&self) -> Option<Report> {
+        let (Self { wording, query, sheet, figures }, (result, rows)) = (self, self.outcome()?);
+        let share = format!("{}, {}", sheet.title, fill(wording.share, &[&query.rows.len(), &sheet.rows.len()]));
+        let conditions = query.conditions.iter().map(|own| own.describe(sheet.columns[own.column].name));
+        let scope = Vec::from_iter([share].into_iter().chain(conditions)).join("; ");
+        let mut lines = vec![format!("{result}{}({scope})", if result.contains('\n') { "\n" } else { " " })];
+        let lacking = query.rows.iter().filter(|row| figures.get(**row).is_some_and(Option::is_none)).count();
+        lines.extend((lacking > 0).then(|| fill(wording.left_out, &[&lacking])));
+        let is_whole_sum =
+            matches!(query.plan, Plan { operation: Operation::Sum(_), label: None, .. }) && query.conditions.is_empty();
+        let own_total = sheet.own_total.as_ref().filter(|_| is_whole_sum);
+        lines.extend(own_total.map(|row| fill(wording.own_total, &[&row.quote])));
+        let sources = own_total.into_iter().chain(rows.iter().map(|row| &sheet.rows[*row].source));
+        Some(Report { text: lines.join("\n"), sources: sources.take(SOURCES_SHOWN).cloned().collect() })
+    }
+}
+
+/// `None` if the rows have nothing to reckon with. A report of no rows has no sources.
+pub(super) fn report(query: &Query, sheet: &Sheet, wording: &Wording) -> Option<Report> {
+    let refusal = |text| Some(Report { text, sources: vec![sheet.rows[0].source.clone()] });
+    let figures = match query.plan.operation {
+        Operation::Sum(column) | Operation::Mean(column) | Operation::Extreme(_, column) => {
+            sheet.columns[column].figures().as_deref()
+        }
+        _ => Ok(&[][..]),
+    };
+    match query.unclear.or(figures.err().map(String::as_str)) {
+        _ if sheet.is_cut => refusal(fill(wording.too_long, &[&sheet.title, &MAX_ROWS])),
+        Some(cell) => refusal(fill(wording.unclear, &[&sheet.title, &cell])),
+        None => Reporting { wording, query, sheet, figures: figures.ok()? }.report(),
+    }
+}
