@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Passage, Snapshot};
 use crate::message::{Place, Source};
-use crate::{Result, fields};
+use crate::{Result, fields, prose};
 
 /// No more of a document is read, since all of it is held in memory.
 pub(crate) const MAX_ROWS: usize = 200_000;
@@ -78,12 +78,13 @@ fn lines(passages: &[Passage]) -> impl Iterator<Item = Source> {
 }
 
 impl Snapshot {
-    /// The keys of the documents that have a table, and each of `terms` somewhere.
+    /// The keys of the documents that have a table, and each of `terms` in their text or, with any ending, in their path.
     pub(crate) fn with_tables(&self, terms: &[String]) -> Result<Vec<&str>> {
         let mut keys = Vec::new();
         'documents: for (key, _) in self.outlines().filter(|(_, outline)| outline.has_table) {
+            let titled = super::terms(key);
             for term in terms {
-                if !self.mentions(key, term)? {
+                if !titled.iter().any(|own| prose::differ_in_ending(own, term)) && !self.mentions(key, term)? {
                     continue 'documents;
                 }
             }

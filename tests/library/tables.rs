@@ -64,6 +64,10 @@ fn rows_are_chosen_by_value_bound_period_and_denial() {
             ("When did the plumber come?", "Date: 2026-10-15; "),
             ("When did I last go to Lidl?", "Latest Date: 2026-10-02\n"),
             ("Which category did I spend the most on?", "Sum of Amount – Groceries: 264.00 "),
+            ("Which month did I spend the most?", "Sum of Amount – 2026-10: 264.20 "),
+            ("What is my average spending per month?", ""),
+            ("How much did I spend on work?", ""),
+            ("How much time did I spend on repairs?", ""),
             ("Total by category", "Sum of Amount – Groceries: 264.00; Transport: 60.00; Repairs: 180.00 "),
         ],
     );
@@ -134,6 +138,7 @@ fn what_cannot_be_added_is_kept_apart_or_named() {
         ("Date;Amount\n1.4.2026;5\n2.4.2026;ask Tom\n3.4.2026;1", "since they have no figure: 1."),
         ("Date;Amount\n1.4.2026;-5\n2.4.2026;900\n3.4.2026;-1", "Amount: -6 "),
         ("Date;Type;Amount\n1.4.2026;Expense;5\n2.4.2026;Income;900", "Amount: 5 "),
+        ("Date;Amount\n1-Apr-26;5\n2026/04/02;1\n03.05.26;900", "Amount: 6 "),
         ("Date;Amount\n04/01/2026;5\n04/13/2026;1\n01/04/2026;900", "Amount: 6 "),
         ("Date;Amount\n04/01/2026;5\n01/04/2026;900", "\"04/01/2026\" can be read in two ways"),
         ("Date;Amount\n1.4.2026;1.200\n2.4.2026;950", "\"1.200\" can be read in two ways"),
@@ -141,6 +146,35 @@ fn what_cannot_be_added_is_kept_apart_or_named() {
         assert!(total(text).contains(part), "{}", total(text));
     }
     check(&Folder::new([("a.csv", "Lidl,Food,5\nAldi,Food,7\nLidl,Wine,9")]), &[("How many rows have Lidl?", "")]);
+}
+
+#[test]
+fn income_is_no_expense() {
+    let statement = "Date,Text,Amount\n2026-10-01,Rewe 12,-45\n2026-10-02,Acme,3200\n2026-10-03,Shell,-61\n";
+    check(
+        &Folder::new([("bank.csv", statement)]),
+        &[
+            ("What was the biggest charge?", "Highest Amount: -61\n"),
+            ("How many payments were over 50?", "Count: 1 "),
+            ("How much did Acme pay me?", "Sum of Amount: 3200 "),
+        ],
+    );
+}
+
+#[test]
+fn a_unit_or_a_kind_of_row_needs_no_column_of_its_name() {
+    let runs = "day,dist_km,shoes\n2026-10-04,8.2,Old\n2026-10-08,5,New\n2026-11-01,12,New\n";
+    let books = "Title,Author,Pages\nEmma,Austen,474\nPersuasion,Austen,249\nMiddlemarch,Eliot,880\n";
+    check(
+        &Folder::new([("running.csv", runs), ("shelf.csv", books)]),
+        &[
+            ("How many kilometres did I run in October?", "Sum of dist_km: 13.2 "),
+            ("How many miles did I run in October?", ""),
+            ("How many runs were over 6 miles?", ""),
+            ("How many books by Austen have I read?", "Count: 2 "),
+            ("What is the shortest book?", "Lowest Pages: 249\n"),
+        ],
+    );
 }
 
 #[test]

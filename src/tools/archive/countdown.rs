@@ -8,6 +8,8 @@ use crate::{Result, dates, prose};
 
 const AHEAD: &str = "until till до";
 const BACK: &str = "since ago с со";
+/// A source is likely to have other words for these.
+const IDLE: &str = "go went see last next";
 const SENTENCES_SHOWN: usize = 3;
 
 /// The sentences that have a date and all of `subject`, as little of it as may be in their titles.
@@ -29,6 +31,7 @@ fn dated_sentences(archive: &Snapshot, subject: &str) -> Result<Vec<Source>> {
 }
 
 pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
+    let question = &question.replace(" left on ", " left until ");
     let mut words = prose::words(question);
     let link = words
         .next()
@@ -53,11 +56,15 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
         let counts = Vec::from_iter(dates.filter_map(|date| count(&sentence.quote[date.place])));
         (!counts.is_empty()).then(|| (format!("{}\n{}", sentence.quote, counts.join("\n")), sentence))
     };
-    let all = dated_sentences(archive, subject)?.into_iter().filter_map(counted);
+    let subject = Vec::from_iter(subject.split_whitespace().filter(|word| !prose::is_among(IDLE, word))).join(" ");
+    let all = dated_sentences(archive, &subject)?.into_iter().filter_map(counted);
     let (texts, sources): (Vec<_>, Vec<_>) = all.take(SENTENCES_SHOWN + 1).unzip();
     // Of many, such as a table's rows, the few shown would seem to be all.
     let is_answer = (1..=SENTENCES_SHOWN).contains(&texts.len());
     Ok(is_answer.then(|| {
-        Anticipation::answered(subject.trim().into(), ToolOutput { sources, ..ToolOutput::text(texts.join("\n\n")) })
+        Anticipation::answered(
+            subject.trim_end_matches('?').into(),
+            ToolOutput { sources, ..ToolOutput::text(texts.join("\n\n")) },
+        )
     }))
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
 
 use crate::archive::{Row, terms};
 use crate::units::Unit;
@@ -14,6 +15,8 @@ use crate::{dates, numbers, prose};
 const SAMPLE: usize = 50;
 /// The figures of such a column only name things.
 const IDENTIFIERS: &str = "id no nr code phone zip year номер код телефон год";
+/// A year of two digits from this one on is in the last century, as POSIX has it.
+const PIVOT_YEAR: &str = "69";
 const YES: &str = "yes y true x да истина";
 const NO: &str = "no n false нет ложь";
 
@@ -58,6 +61,8 @@ pub(super) struct Column<'a> {
     pub units: Option<usize>,
     index: usize,
     rows: &'a [Row],
+    /// The cells of a column that the table does not have.
+    derived: Vec<String>,
     figures: OnceCell<Figures>,
     cell_terms: OnceCell<Vec<Vec<String>>>,
 }
@@ -125,15 +130,40 @@ impl<'a> Written<'a> {
 }
 
 fn date_in(cell: &str) -> Option<dates::Written> {
+    // "14-Jan-26", "3.4.26" and "2026/04/03" are spelled as prose has dates.
+    let first = cell.split(' ').next().unwrap_or_default();
+    let spelled = match Vec::from_iter(first.split(['-', '.', '/']))[..] {
+        [year, month, day] if year.len() == 4 => format!("{year}-{month}-{day}"),
+        [day, month, year] if [2, 4].contains(&year.len()) => {
+            let century = if year.len() == 4 {
+                ""
+            } else if year < PIVOT_YEAR {
+                "20"
+            } else {
+                "19"
+            };
+            let mark = if month.contains(char::is_alphabetic) { ' ' } else { '.' };
+            format!("{day}{mark}{month}{mark}{century}{year}")
+        }
+        _ => cell.into(),
+    };
     // A weekday may stand before it, and a time after it.
-    dates::find(cell).into_iter().next().filter(|date| date.year.is_some() && date.place.len() * 3 >= cell.len())
+    dates::find(&spelled).into_iter().next().filter(|date| date.year.is_some() && date.place.len() * 3 >= cell.len())
+}
+
+/// Whether a date's first number may be its day or its month.
+fn has_doubtful_order(date: &str) -> bool {
+    date.split_once(['/', '-']).is_some_and(|(first, rest)| first.len() <= 2 && rest.starts_with(char::is_numeric))
 }
 
 impl<'a> Column<'a> {
+    fn of_words(name: &'a str, index: usize, rows: &'a [Row]) -> Self {
+        let (terms, derived, figures, cell_terms) = (telling_terms(name), Vec::new(), OnceCell::new(), OnceCell::new());
+        Self { name, terms, kind: Kind::Words, units: None, index, rows, derived, figures, cell_terms }
+    }
+
     pub fn new(name: &'a str, index: usize, rows: &'a [Row]) -> Self {
-        let (figures, cell_terms) = (OnceCell::new(), OnceCell::new());
-        let this =
-            Self { name, terms: telling_terms(name), kind: Kind::Words, units: None, index, rows, figures, cell_terms };
+        let this = Self::of_words(name, index, rows);
         let sample = Vec::from_iter(this.cells().filter(|cell| !cell.is_empty()).take(SAMPLE));
         let are_most = |test: fn(&str) -> bool| 2 * sample.iter().filter(|cell| test(cell)).count() > sample.len();
         let are_serial = index == 0 && sample.iter().all(|cell| cell.parse::<u64>().is_ok());
@@ -146,15 +176,33 @@ impl<'a> Column<'a> {
         Self { kind, ..this }
     }
 
+    /// A column with the month of each of this one's dates, such as 2027-03.
+    pub fn months(&self, name: &'a str) -> Option<Self> {
+        let month = |day: &Option<Figure>| {
+            let number = day.as_ref().and_then(|day| day.value.to_i32());
+            number.map(|number| format!("{}-{:02}", number / 10_000, number / 100 % 100)).unwrap_or_default()
+        };
+        let derived = self.figures().as_ref().ok()?.iter().map(month).collect();
+        Some(Self { derived, ..Self::of_words(name, self.index, self.rows) })
+    }
+
+    /// The one in its name, or else in its first figure. A price per litre is not in litres.
+    pub fn unit(&self) -> Option<Unit> {
+        let mut in_name =
+            prose::words(self.name).map(|(_, word)| word).take_while(|word| !prose::is_among("per за", word));
+        let in_cell = || Unit::named(&self.cells().find_map(Written::of)?.unit.to_lowercase());
+        in_name.find_map(|word| Unit::named(&word)).or_else(in_cell)
+    }
+
     pub fn is_called(&self, list: &str) -> bool {
         prose::any_among(list, &prose::word_list(self.name))
     }
 
-    pub fn cell(&self, row: usize) -> &'a str {
-        self.rows[row].cell(self.index)
+    pub fn cell(&self, row: usize) -> &str {
+        self.derived.get(row).map_or_else(|| self.rows[row].cell(self.index), String::as_str)
     }
 
-    pub fn cells(&self) -> impl Iterator<Item = &'a str> {
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
         (0..self.rows.len()).map(|row| self.cell(row))
     }
 
@@ -177,7 +225,7 @@ impl<'a> Column<'a> {
 
     fn read_dates(&self) -> Figures {
         let all = Vec::from_iter(self.cells().map(|cell| Some((cell, date_in(cell)?))));
-        let slashed = || all.iter().flatten().filter(|(cell, _)| cell.contains('/'));
+        let slashed = || all.iter().flatten().filter(|(cell, _)| has_doubtful_order(cell));
         let is_month_first = slashed().any(|(_, date)| date.month > 12);
         if is_month_first == slashed().any(|(_, date)| date.day > 12)
             && let Some((cell, _)) = slashed().find(|(_, date)| date.day != date.month)
@@ -185,8 +233,11 @@ impl<'a> Column<'a> {
             return Err(cell.to_string());
         }
         let read = |(cell, date): &(&str, dates::Written)| {
-            let (month, day) =
-                if is_month_first && cell.contains('/') { (date.day, date.month) } else { (date.month, date.day) };
+            let (month, day) = if is_month_first && has_doubtful_order(cell) {
+                (date.day, date.month)
+            } else {
+                (date.month, date.day)
+            };
             Some(Figure::bare(day_number(Date::new(date.year? as i16, month as i8, day as i8).ok()?)))
         };
         Ok(all.iter().map(|date| read(date.as_ref()?)).collect())
@@ -204,7 +255,7 @@ impl<'a> Column<'a> {
         {
             return Err(unclear.digits.into());
         }
-        let read = |row: &'a Row, own: &Written<'a>| {
+        let read = |row: &Row, own: &Written| {
             let is_foreign = decimal_mark == Some(',') && own.doubtful_mark().is_some();
             let plain = if is_foreign { &own.digits.replace('.', "").replace(',', ".") } else { &own.plain };
             let value = Decimal::from_str_exact(plain).ok()?;

@@ -125,7 +125,7 @@ impl Matching<'_> {
         let column = self.named_near(at, Kind::Figures).or_else(|| self.implied(Kind::Figures)).or_else(money)?;
         let (own, unit) = (&self.sheet.columns[column], rest.first().filter(|word| Unit::named(&word.text).is_some()));
         let in_cells = own.figures().iter().flatten().flatten().map(|figure| figure.unit.as_str());
-        let in_name = prose::runs(own.name).filter(|word| Unit::named(&word.to_lowercase()).is_some());
+        let in_name = own.unit().map(Unit::symbol);
         let asked = figure.text.matches(|sign| CURRENCIES.contains(sign)).chain(unit.map(|word| word.text.as_str()));
         if !are_one_unit(in_cells.chain(in_name).chain(asked)) {
             return None;
@@ -166,7 +166,8 @@ impl Matching<'_> {
     }
 
     fn spent_column(&self) -> Option<usize> {
-        self.sheet.called(MONEY, Kind::Figures).filter(|_| self.has(SPENDING))
+        let is_received = self.words.array_windows().any(|[a, b]| a.is("pay paid") && b.is("me us") || a.is("мне нам"));
+        self.sheet.called(MONEY, Kind::Figures).filter(|_| self.has(SPENDING) && !is_received)
     }
 
     /// For a question about spending, if most amounts are below zero.

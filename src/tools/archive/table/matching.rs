@@ -9,8 +9,9 @@ use super::column::Kind;
 use super::conditions::Condition;
 use super::question::Word;
 use super::sheet::{Sheet, only_best};
-use super::vocabulary::{STAFF, SUMS};
+use super::vocabulary::{PERSON, STAFF, SUMS};
 use crate::prose;
+use crate::units::Unit;
 
 pub(super) struct Matching<'a> {
     pub words: &'a [Word],
@@ -40,6 +41,7 @@ impl<'a> Matching<'a> {
                 this.take_value(at, true)?;
                 this.take_period(at, today)?;
                 this.take_title(at);
+                this.take_kind(at);
                 this.take_value(at, false)?;
             }
         }
@@ -66,14 +68,17 @@ impl<'a> Matching<'a> {
     }
 
     pub fn is_in_title(&self, word: &Word) -> bool {
-        !word.terms.is_empty() && word.terms.iter().all(|term| self.sheet.title_terms.contains(term))
+        let is_there = |term: &String| self.sheet.title_terms.iter().any(|own| prose::differ_in_ending(own, term));
+        !word.terms.is_empty() && word.terms.iter().all(is_there)
             || word.is(STAFF) && prose::any_among(STAFF, &prose::word_list(&self.sheet.title))
     }
 
     /// How many words name a column, or the title where any table might do. Of several tables, the highest are meant.
     pub fn closeness(&self) -> usize {
         let is_close = |(word, name): &(&Word, &Option<usize>)| {
-            !word.is_filler() && !word.is(SUMS) && (name.is_some() || word.is_common() && self.is_in_title(word))
+            !word.is_filler()
+                && !word.is(SUMS)
+                && (name.is_some() || (word.is_common() || word.is(STAFF)) && self.is_in_title(word))
         };
         self.words.iter().zip(&self.names).filter(is_close).count()
     }
@@ -116,7 +121,13 @@ impl<'a> Matching<'a> {
                 word.terms.iter().all(|term| columns[*column].terms.contains(term))
                     && (!word.is_operation() || lacking(*column) == 0)
             };
-            let fitting = Vec::from_iter((0..columns.len()).filter(fits));
+            let mut fitting = Vec::from_iter((0..columns.len()).filter(fits));
+            // "How many litres", but not "over 5 litres".
+            let follows_figure = at > 0 && self.words[at - 1].text.contains(char::is_numeric);
+            if let Some(unit) = Unit::named(&word.text).filter(|_| fitting.is_empty() && !follows_figure) {
+                fitting
+                    .extend(self.sheet.of_kind(Kind::Figures).filter(|column| columns[*column].unit() == Some(unit)));
+            }
             if !fitting.is_empty() {
                 // "Total" names a column and still asks for a sum.
                 (self.names[at], self.is_open[at]) = (Some(only_best(fitting, rank)?), word.is(SUMS));
@@ -124,6 +135,15 @@ impl<'a> Matching<'a> {
             }
         }
         Some(())
+    }
+
+    /// "Books" are the rows of a table that has authors. Many tables have names, so "people" points to none.
+    fn take_kind(&mut self, at: usize) {
+        let signs = self.words[at].signs().filter(|signs| self.sheet.columns.iter().any(|own| own.is_called(signs)));
+        if let Some(signs) = signs.filter(|_| self.is_open[at]) {
+            self.is_open[at] = false;
+            self.is_about_it |= signs != PERSON;
+        }
     }
 
     fn take_title(&mut self, at: usize) {

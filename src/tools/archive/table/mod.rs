@@ -58,7 +58,7 @@ fn answer(archive: &Snapshot, text: &str, context: &Context) -> Result<Option<To
     let (mut reports, mut is_reckoned) = (Vec::new(), false);
     for key in archive.with_tables(&subjects)? {
         context.cancel.check()?;
-        for sheet in archive.tables(key)?.iter_mut().filter_map(Sheet::new) {
+        for sheet in archive.tables(key)?.iter_mut().filter_map(|table| Sheet::new(table, question.month_word())) {
             let Some(query) = Query::read(&question, &sheet, context.now.date()) else { continue };
             is_reckoned |= query.plan.operation != Operation::List;
             reports

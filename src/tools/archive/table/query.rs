@@ -121,7 +121,10 @@ impl Matching<'_> {
         let asking = self.words.iter().position(|word| word.is("many сколько") || word.is(COUNTS))?;
         let at = (asking + 1..self.words.len()).find(|at| !self.words[*at].is("the my different всего у меня нас"))?;
         let word = &self.words[at];
-        let is_noun = word.is(ROWS) || word.is(STAFF) || !word.is_filler() && self.implied(Kind::Figures).is_none();
+        let is_noun = word.is(ROWS)
+            || word.signs().is_some()
+            || self.names[at].is_some()
+            || !word.is_filler() && self.implied(Kind::Figures).is_none();
         (is_noun || !self.words[asking].is("сколько")).then_some(at)
     }
 
@@ -167,7 +170,9 @@ impl Matching<'_> {
         let is_of_age = word.is("youngest наимолод*") || word.is(HIGHEST) && (self.has("who кто") || self.has(STAFF));
         let dates = if is_of_age { self.sheet.called(BIRTH, Kind::Dates) } else { self.date_column(at) };
         let (end, column) = word.end(HIGHEST, LOWEST).zip(figures).or(word.end(LATEST, EARLIEST).zip(dates))?;
-        Some(Operation::Extreme(end, column).by(None))
+        // "Where was a litre cheapest?" does not ask for the smallest bill.
+        let is_other = |(_, named): &(usize, usize)| *named != column && figures == Some(column);
+        (!self.free(Kind::Figures).iter().any(is_other)).then(|| Operation::Extreme(end, column).by(None))
     }
 
     fn list(&self) -> Option<Plan> {
@@ -197,6 +202,8 @@ impl Matching<'_> {
             && self.implied(Kind::Figures).is_some()
             && !self.has("weigh cost");
         let operation = match self.counted() {
+            // The average per month is one of sums, and not one for each month.
+            _ if self.has_open(MEANS) && self.has(MONTHS) => return None,
             _ if self.has_open(MEANS) => Operation::Mean(self.figures()?),
             Some(at) => self.count(at, grouping)?,
             None if self.has_open(SUMS) || adds_up || grouping.is_some() && self.has(SPENDING) => self.sum()?,
@@ -211,10 +218,11 @@ impl Matching<'_> {
             word.implied().next().is_none()
                 || word.is_operation()
                 || word.is(ROWS)
+                || word.is("spend spent потра*")
+                    && self.asked_figures().is_some_and(|at| self.sheet.columns[at].is_called(TIME))
                 || [Kind::Figures, Kind::Dates].into_iter().any(|kind| self.implied_by(word, kind).is_some())
         };
-        let is_implied =
-            self.implied(Kind::Figures).is_some_and(|column| !self.has(SPENDING) || !self.is_price_of_one(column));
+        let is_implied = self.implied(Kind::Figures).is_some_and(|column| !self.is_price_of_one(column));
         (self.is_about_it || is_implied) && self.open_words().all(|(_, word)| word.is_common() && is_met(word))
     }
 
@@ -229,7 +237,8 @@ impl Matching<'_> {
             Operation::Sum(_) => rows == 1 && names_column,
             // "How many apples" may ask for a figure in their row.
             Operation::Count => {
-                self.counted().is_some_and(|at| !self.words[at].is_common() && !self.is_in_title(&self.words[at]))
+                let is_value = |word: &Word| !word.is_common() && word.signs().is_none() && !self.is_in_title(word);
+                self.counted().is_some_and(|at| is_value(&self.words[at]))
             }
             _ => false,
         }

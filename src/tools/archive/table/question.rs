@@ -12,6 +12,8 @@ pub(super) struct Word {
     pub text: String,
     pub terms: Vec<String>,
     pub is_name: bool,
+    /// It stands where "work" does in "spent on work".
+    is_object: bool,
 }
 
 impl Word {
@@ -38,9 +40,14 @@ impl Word {
         IMPLIED.into_iter().filter(|(words, _)| self.is(words)).map(|(_, names)| names)
     }
 
+    /// The columns by which a table shows that its rows are what this word names.
+    pub fn signs(&self) -> Option<&'static str> {
+        KINDS.into_iter().find(|(nouns, _)| self.is(nouns) && !self.is_object).map(|(_, columns)| columns)
+    }
+
     /// Whether it may be said of any table.
     pub fn is_common(&self) -> bool {
-        let is_listed = [FILLER, VERBS, ROWS, STAFF, "by по"].iter().any(|list| self.is(list));
+        let is_listed = [FILLER, ROWS, "by по"].iter().any(|list| self.is(list)) || self.is(VERBS) && !self.is_object;
         is_listed || self.is_operation() || self.implied().next().is_some()
     }
 }
@@ -53,7 +60,7 @@ pub(super) struct Question {
 fn words_between_dates(text: &str) -> Vec<String> {
     let text = numbers::plain(text).unwrap_or_else(|_| text.into()).replace(',', " , ");
     let words = text.split_whitespace().map(|word| word.trim_matches(['?', '!', '.', ':', '"', '«', '»']));
-    let words = Vec::from_iter(words.map(|word| word.trim_end_matches("'s")));
+    let words = Vec::from_iter(words.map(|word| word.trim_end_matches("'s").trim_end_matches("'ve")));
     // "Самый дорогой" becomes one word, as "наибольший" is.
     let joined = words.iter().map(|word| if prose::is_among(VERY, word) { "наи".into() } else { format!("{word} ") });
     let with_sign = |text: String, (phrases, sign): (&str, &str)| {
@@ -75,24 +82,27 @@ impl Question {
         }
         texts.extend(words_between_dates(&text[done..]));
         let names = prose::words_of_names(question);
-        let word = |text: String| Word {
-            terms: if text.starts_with('@') { Vec::new() } else { terms(&text) },
-            is_name: names.contains(&text),
-            text,
+        let word = |(at, text): (usize, &String)| Word {
+            text: text.clone(),
+            terms: if text.starts_with('@') { Vec::new() } else { terms(text) },
+            is_name: names.contains(text),
+            is_object: at > 0 && prose::is_among("on for at на за", &texts[at - 1]),
         };
-        let words = Vec::from_iter(texts.into_iter().map(word));
+        let words = Vec::from_iter(texts.iter().enumerate().map(word));
         (words.len() <= MAX_WORDS && !words.iter().all(Word::is_filler) && !prose::asks_yes_or_no(question))
             .then_some(Self { words })
+    }
+
+    /// The word by which it asks about months, as in "per month".
+    pub fn month_word(&self) -> Option<&str> {
+        self.words.iter().find(|word| word.is(MONTHS)).map(|word| word.text.as_str())
     }
 
     /// The terms that a table's document must have.
     pub fn subjects(&self) -> Vec<String> {
         let is_subject = |word: &&Word| {
-            !(word.is_common()
-                || word.is(DENIALS)
-                || word.is(GROUPING)
-                || word.is(AFTER_YEAR)
-                || word.month().is_some())
+            let is_listed = [DENIALS, GROUPING, AFTER_YEAR, MONTHS].iter().any(|list| word.is(list));
+            !(is_listed || word.is_common() || word.signs().is_some() || word.month().is_some())
                 && word.text.chars().all(|sign| sign.is_alphabetic() || sign == '-')
                 && Unit::named(&word.text).is_none()
         };

@@ -8,7 +8,7 @@ use super::column::{Column, Figure, unit_key};
 use super::query::End;
 
 /// The rows of each value in a column, in any letter case, in the order of first appearance.
-pub(super) fn groups<'a>(column: &Column<'a>, rows: &[usize]) -> Vec<(&'a str, Vec<usize>)> {
+pub(super) fn groups<'a>(column: &'a Column, rows: &[usize]) -> Vec<(&'a str, Vec<usize>)> {
     let (mut all, mut places) = (Vec::new(), HashMap::new());
     for &row in rows {
         let place = *places.entry(column.cell(row).to_lowercase()).or_insert(all.len());

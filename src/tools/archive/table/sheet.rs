@@ -1,7 +1,7 @@
 //! A table as a question sees it: its title, its columns, and its rows less those that sum up the others.
 
 use super::column::{Column, Kind};
-use super::vocabulary::QUANTITY;
+use super::vocabulary::{MONTHS, QUANTITY};
 use crate::archive::{Row, Table, terms};
 use crate::message::Source;
 use crate::prose;
@@ -41,7 +41,8 @@ fn drop_summaries(Table { columns, rows, .. }: &mut Table) -> Option<Source> {
 
 impl<'a> Sheet<'a> {
     /// `None` if its first row of data has been taken for the names of its columns.
-    pub fn new(table: &'a mut Table) -> Option<Self> {
+    /// It gets a column of months by the name of `months`, if it has only dates.
+    pub fn new(table: &'a mut Table, months: Option<&'a str>) -> Option<Self> {
         let own_total = drop_summaries(table);
         let Table { columns, rows, is_cut } = &*table;
         let Source { path, place, .. } = &rows.first()?.source;
@@ -62,6 +63,10 @@ impl<'a> Sheet<'a> {
         for column in &mut columns {
             column.units = if column.is_called(QUANTITY) { units } else { currencies };
         }
+        let dated = only_best(Vec::from_iter(columns.iter().filter(|column| column.kind == Kind::Dates)), |_| ());
+        let dated = dated.filter(|_| !columns.iter().any(|column| column.is_called(MONTHS)));
+        let months = dated.zip(months).and_then(|(dated, name)| dated.months(name));
+        columns.extend(months);
         Some(Self { title_terms: terms(&title), title, columns, rows, own_total, is_cut: *is_cut })
     }
 

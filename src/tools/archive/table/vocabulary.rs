@@ -1,28 +1,33 @@
 //! The words, in English and Russian, of which a question to a table is made, besides the table's own.
 
 pub(super) const FILLER: &str = "what which who how many much when is are was were be been do does did have has had i we me my our us \
-    the a an of in on at to for from with there that and or , all please tell show give list \
+    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose \
     что кто кого сколько когда какой какая какое какие каков какова каком какую каких был была было были есть я мы меня мне нас \
-    мой моя мои моих моей наш* в во на с со из у за для и или все всех скажи покажи перечисли пожалуйста";
+    мой моя мои моих моей наш* в во на с со из у за для и или все всех среди еще скажи покажи перечисли пожалуйста";
 /// These say no more than that the table has such a row.
 pub(super) const VERBS: &str = "work works worked come came go went visit visited get got buy bought read made make take took live lives \
-    recorded listed работа* приход* ходил* ездил* купил* покупал* живет живут составил* составляет";
-pub(super) const ROWS: &str = "row* entr* record* item* thing* everything different time times transaction* payment* purchase* people person* \
-    строк* запис* раз раза платеж* покуп* человек* людей";
+    send sent gave put use used finish finished recorded listed прочита* прочел прочла ответил* залил* работа* приход* ходил* ездил* купил* покупал* живет живут составил* составляет";
+pub(super) const ROWS: &str = "row* entr* record* item* thing* everything different times transaction* payment* purchase* \
+    table file spreadsheet statement account строк* запис* раз раза платеж* покуп* таблиц* файл*";
 pub(super) const DENIALS: &str = "not except excluding without не кроме без";
 pub(super) const GROUPING: &str = "per each by по кажд*";
 pub(super) const SUMS: &str = "total sum altogether overall combined всего итого общ* сумм*";
 pub(super) const MEANS: &str = "average mean средн*";
 pub(super) const COUNTS: &str = "count количество";
-pub(super) const SPENDING: &str =
-    "spend spent spending pay paid expense* purchase* покуп* потра* трат* заплат* платил* ушло расход*";
-pub(super) const PAST: &str = "did have has spent потра* заплат* платил* ушло заработал* продал* продан*";
+pub(super) const SPENDING: &str = "spend spent spending pay paid payment* expense* purchase* charge* cost costs costing priciest cheapest \
+    покуп* потра* трат* заплат* платил* платеж* ушло расход* стоит стоил* стоят обход* обош* наидорог* наидешев*";
+pub(super) const PAST: &str = "did have has spent far потра* заплат* платил* ушло заработал* продал* продан*";
 /// Phrases, with `|` between them, and what stands for them. `@` marks what is said of dates.
-pub(super) const PHRASES: [(&str, &str); 24] = [
+pub(super) const PHRASES: [(&str, &str); 29] = [
     ("at least|no less than|не меньше|не менее", ">="),
     ("at most|no more than|up to|не больше|не более", "<="),
-    ("most expensive|dearest", "priciest"),
-    ("least expensive", "cheapest"),
+    ("most expensive|dearest|дороже всего|дороже всех", "priciest"),
+    ("least expensive|дешевле всего|дешевле всех", "cheapest"),
+    ("first time|первый раз", "first"),
+    ("apart from|other than|besides", "except"),
+    ("end up|ended up", ""),
+    ("how far", "how much far"),
+    ("во сколько", "сколько"),
     ("most recently|most recent|last time|последний раз", "latest"),
     ("most often|чаще всего|больше всего|больше всех", "most"),
     ("least often|реже всего|меньше всего|меньше всех", "least"),
@@ -39,7 +44,7 @@ pub(super) const PHRASES: [(&str, &str); 24] = [
     ("last year|прошлом году|прошлый год", "@year-1"),
     ("number of", "count"),
     ("add up|sum up", "total"),
-    ("aren't|isn't|weren't|haven't|don't|doesn't", "not"),
+    ("aren't|isn't|weren't|haven't|hasn't|don't|doesn't|didn't", "not"),
     ("unpaid", "not paid"),
     ("so far|in all", "total"),
     ("how often", "how many times"),
@@ -47,32 +52,43 @@ pub(super) const PHRASES: [(&str, &str); 24] = [
 
 /// The names of columns, in the order of choice.
 pub(super) const MONEY: &str =
-    "total amount sum cost paid spent debit expense* price сумма итого стоимость расход* цена";
+    "total amount sum cost paid spent debit expense* actual fee charge price сумма итого стоимость расход* цена";
 pub(super) const QUANTITY: &str = "quantity qty count stock units headcount количество кол остаток";
 const PAY: &str = "salary wage* pay income earnings зарплата оклад доход";
+pub(super) const TIME: &str = "hours duration minutes time часы часов длительность время";
 const HEIGHT: &str = "height рост высота";
 const WEIGHT: &str = "weight вес масса";
 const AGE: &str = "age возраст";
 pub(super) const BIRTH: &str = "born birth* dob рожден*";
 pub(super) const PERSON: &str =
-    "name employee person customer client author payee student фио имя сотрудник фамилия клиент автор";
+    "name employee person customer client author payee student guest фио имя сотрудник фамилия клиент автор";
 /// Words of a question, and the columns that they ask about.
-pub(super) const IMPLIED: [(&str, &str); 9] = [
+pub(super) const IMPLIED: [(&str, &str); 11] = [
+    ("time времени", TIME),
     ("earn* paid зарабат* получа*", PAY),
     (SPENDING, MONEY),
-    (
-        "cost costs money payment* transaction* платеж* priciest cheapest стоит стоил* стоят денег наидорог* наидешев*",
-        MONEY,
-    ),
+    ("money amount bill billed transaction* денег", MONEY),
+    ("rating* rated score* оценк* балл*", "rating stars score grade mark оценка балл"),
     ("sell sells sold продал* продан*", "sold sales quantity qty units revenue продажи количество выручка"),
     ("tallest shortest наивысок* наинизк*", HEIGHT),
     ("weigh weighs heaviest lightest наитяжел* наилегк*", WEIGHT),
-    ("longest shortest наидлинн* наикоротк*", "length distance duration pages длина расстояние длительность"),
+    (
+        "far distance longest shortest наидлинн* наикоротк*",
+        "distance dist km miles length duration pages расстояние км длина длительность",
+    ),
     ("aged oldest youngest наистар* наимолод*", AGE),
     ("hired", "hired start* joined"),
 ];
 /// What a question and a title may both call the people of a table.
 pub(super) const STAFF: &str = "staff employee* worker* personnel people сотрудник* работник* персонал* штат";
+/// What rows may be called, and the columns that show them to be that.
+pub(super) const KINDS: [(&str, &str); 4] = [
+    (STAFF, PERSON),
+    ("person* guests человек* людей гост*", PERSON),
+    ("book books книг*", "author isbn pages автор страниц*"),
+    ("film films movie* фильм*", "director режиссер"),
+];
+pub(super) const MONTHS: &str = "month months месяц месяца месяце месяцам месяцев";
 pub(super) const HIGHEST: &str = "highest largest biggest greatest maximum max top best priciest tallest heaviest longest oldest \
     наибольш* наивысок* наикрупн* наидорог* наитяжел* наидлинн* наистар* максимальн*";
 pub(super) const LOWEST: &str = "lowest smallest minimum min worst cheapest shortest lightest youngest \
