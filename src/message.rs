@@ -90,6 +90,15 @@ pub struct Source {
 }
 
 impl Source {
+    #[cfg(feature = "archive")]
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Self> {
+        let mut start = 0;
+        self.quote.split('\n').map(move |line| {
+            start += line.len() + 1;
+            self.part(start - line.len() - 1..start - 1)
+        })
+    }
+
     /// The source of some bytes of the quote.
     pub(crate) fn part(&self, bytes: std::ops::Range<usize>) -> Self {
         let mut place = self.place.clone();

@@ -69,11 +69,7 @@ fn lines(passages: &[Passage]) -> impl Iterator<Item = Source> {
     let is_same_row = |a: &Passage, b: &Passage| a.place.row.is_some() && a.place == b.place;
     passages.chunk_by(is_same_row).filter(|run| may_be_in(&run[0].place)).flat_map(|run| {
         let whole = Source { quote: run.iter().map(|piece| piece.text.as_str()).collect(), ..run[0].source() };
-        let mut start = 0;
-        Vec::from_iter(whole.quote.split('\n').map(|line| {
-            start += line.len() + 1;
-            whole.part(start - line.len() - 1..start - 1)
-        }))
+        Vec::from_iter(whole.lines())
     })
 }
 

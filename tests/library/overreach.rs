@@ -231,6 +231,14 @@ fn a_managers_own_row_does_not_say_who_reports_to_her() {
 }
 
 #[test]
+fn a_short_table_shows_only_the_rows_that_are_asked_about() {
+    let log = "# Log\n\nKept by Ada.\n\n|Title|Finished|\n|-|-|\n|Emma|May|\n|Solaris|June|\n|Dune|July|\n|Ubik|July|";
+    let result =
+        run(&Folder::new([("log.md", log)]), "When did I finish Solaris?", &[" not found"]).0.calls[0].result.clone();
+    assert!(result.starts_with("Log\nKept by Ada.\nTitle: Solaris; Finished: June\n\n"), "{result}");
+}
+
+#[test]
 fn a_width_is_no_height() {
     for line in ["Width: 120 cm", "It is 120 cm wide.", "Oak, 120 cm wide, 4 cm deep"] {
         let folder = Folder::new([("gate.md", format!("Garden gate\n{line}"))]);

@@ -22,8 +22,6 @@ const BEFORE_SUBJECT: &str = "of for on";
 const BEFORE_NUMBER: &str = "no nr number номер";
 /// "Моя сестра" may be the card's own person.
 const OWN: &str = "мой моя мои моего моей моему мою моим моих наш*";
-/// These, and most words that end in "est", ask about a whole column.
-const OF_ALL_ROWS: &str = "most least maximum minimum average";
 
 /// Whether the question says which one it means by a number, as in "invoice 5521", and the card is of another.
 fn has_other_number(asked: &[String], signs: &Signs, card: &str) -> bool {
@@ -103,16 +101,6 @@ pub(super) fn fit(question: &str, card: &str) -> Fit {
     }
 }
 
-/// One row cannot show which is the highest, and a small model says that it is.
-pub(super) fn fit_row(question: &str, row: &str) -> Fit {
-    let compares = |word: &str| word.len() > 5 && word.ends_with("est") || prose::is_among(OF_ALL_ROWS, word);
-    if prose::words(question).any(|(_, word)| compares(&word) && !Signs::of(row).has_word(&word)) {
-        Fit::None
-    } else {
-        fit(question, row)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -169,14 +157,5 @@ mod tests {
             assert_ne!(fit(question, bill), Fit::None, "{question}");
         }
         assert_eq!(fit("Какова сумма счёта № 18?", "Счёт № 17\nСумма: 900"), Fit::None);
-    }
-
-    #[test]
-    fn a_row_does_not_answer_for_its_column() {
-        let row = "Name: Ada; Salary: 900; Interest: 3";
-        assert_eq!(
-            ["Who has the highest salary?", "What is Ada's interest?"].map(|asked| fit_row(asked, row)),
-            [Fit::None, Fit::Close]
-        );
     }
 }

@@ -10,6 +10,7 @@ mod intent;
 mod list;
 mod person;
 mod relative;
+mod rows;
 mod search;
 mod table;
 mod topics;

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
-use super::fit::{Fit, fit, fit_row};
-use super::{ArchiveTool, countdown, intent, nothing_matches, relative, show};
+use super::fit::{Fit, fit};
+use super::{ArchiveTool, countdown, intent, nothing_matches, relative, rows, show};
 use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Context;
-use crate::{Result, prose};
+use crate::{Result, fields, prose};
 
 pub(super) const TOOL: ArchiveTool = ArchiveTool {
     names: ["search_archive", "query", "Looks up any fact in the user's documents."],
@@ -41,9 +41,10 @@ impl Ranked {
         let Passage { text, path, place, .. } = &self.passage;
         let titles = format!("{path}\n{}\n{}", place.heading, place.sheet.as_deref().unwrap_or_default());
         match &self.card {
+            Some(card) if text.lines().all(fields::is_row) => Some(rows::fit_row(query, &format!("{card}\n{titles}"))),
             Some(card) => Some(fit(query, &format!("{card}\n{titles}"))),
             None if place.row.is_some() && relative::is_anothers_row(query, text) => Some(Fit::None),
-            None => place.row.map(|_| fit_row(query, &format!("{text}\n{titles}"))),
+            None => place.row.map(|_| rows::fit_row(query, &format!("{text}\n{titles}"))),
         }
     }
 
@@ -142,7 +143,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
 fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked, query: &str) -> Result<Option<Vec<Source>>> {
     if card.is_some() {
         let whole = archive.passages(&passage.document, 0..usize::MAX)?;
-        return Ok(Some(relative::concerning(query, whole.iter().map(Passage::source).collect())));
+        let whole = rows::concerning(query, whole.iter().map(Passage::source).collect());
+        return Ok(Some(relative::concerning(query, whole)));
     }
     if passage.place.row.is_some() || passage.text.chars().count() >= SHORT_CHARACTERS {
         return Ok(None);

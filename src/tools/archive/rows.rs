@@ -1,0 +1,63 @@
+//! Which rows of a table a look-up may answer from. A small model takes any row that has the right column.
+
+use super::fit::{Fit, fit};
+use super::topics::Signs;
+use crate::message::Source;
+use crate::{fields, prose};
+
+/// These, and most words that end in "est", ask about a whole column.
+const OF_ALL_ROWS: &str = "most least maximum minimum average";
+/// So do these, after "which" or "who".
+const COMPARISONS: &str = "over above below than";
+/// A card with fewer rows is read whole.
+const MANY_ROWS: usize = 4;
+
+/// One row cannot show which is the highest, and a small model says that it is.
+pub(super) fn fit_row(question: &str, row: &str) -> Fit {
+    let words = prose::word_list(question);
+    let asks_which = prose::any_among("which who", &words[..words.len().min(1)]);
+    let compares = |word: &str| {
+        word.len() > 5 && word.ends_with("est")
+            || prose::is_among(OF_ALL_ROWS, word)
+            || asks_which && prose::is_among(COMPARISONS, word)
+    };
+    if words.iter().any(|word| compares(word) && !Signs::of(row).has_word(word)) {
+        Fit::None
+    } else {
+        fit(question, row)
+    }
+}
+
+/// A card, less the rows of its table that have no value of `question` where others do.
+pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
+    let values = |line: &Source| {
+        Vec::from_iter(
+            fields::named(&line.quote).into_iter().flat_map(|(_, value)| prose::word_list(&line.quote[value])),
+        )
+    };
+    let mut lines = Vec::from_iter(card.iter().flat_map(Source::lines));
+    let rows = Vec::from_iter(lines.iter().filter(|line| fields::is_row(&line.quote)).map(values));
+    let has = |row: &[String], word: &str| row.iter().any(|own| prose::is_same_word(own, word));
+    let parts_rows = |word: &String| (1..rows.len()).contains(&rows.iter().filter(|row| has(row, word)).count());
+    let asked = Vec::from_iter(prose::telling_words(question).map(|(_, word)| word).filter(parts_rows));
+    if rows.len() < MANY_ROWS || asked.is_empty() {
+        return card;
+    }
+    lines.retain(|line| !fields::is_row(&line.quote) || asked.iter().any(|word| has(&values(line), word)));
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_does_not_answer_for_its_column() {
+        let row = "Name: Ada; Salary: 900; Interest: 3";
+        assert_eq!(
+            ["Who has the highest salary?", "Who has a salary above 500?", "What is Ada's interest?"]
+                .map(|asked| fit_row(asked, row)),
+            [Fit::None, Fit::None, Fit::Close]
+        );
+    }
+}
