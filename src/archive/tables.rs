@@ -41,11 +41,34 @@ impl Row {
 }
 
 impl Table {
+    /// Lines right `above` the `first` that has several fields may be rows with one cell filled.
+    fn new(mut above: Vec<Source>, first: Source, is_cut: bool) -> Self {
+        let (mut this, mut rows) = (Self { columns: Vec::new(), rows: Vec::new(), is_cut }, Vec::new());
+        let mut next = first.place.line;
+        this.push(first.clone());
+        while let Some(line) = above.pop_if(|line| {
+            let is_next_to = line.place.row.is_some() || line.place.paragraph.is_none() && line.place.line + 1 == next;
+            is_next_to && this.has_column_of(line) && line.place.sheet == first.place.sheet
+        }) {
+            next = line.place.line;
+            rows.push(line);
+        }
+        rows.into_iter().for_each(|line| this.push(line));
+        this.rows.reverse();
+        this
+    }
+
+    fn has_column_of(&self, line: &Source) -> bool {
+        fields::named(&line.quote)
+            .iter()
+            .any(|(name, _)| !name.is_empty() && self.columns.iter().any(|own| own == name))
+    }
+
     fn goes_on_with(&self, line: &Source) -> bool {
         let (first, place) = (&self.rows[0].source.place, &line.place);
-        let is_known = |name: &str| place.row.is_some() || self.columns.iter().any(|own| own == name);
+
         (&first.sheet, &first.heading) == (&place.sheet, &place.heading)
-            && fields::named(&line.quote).iter().any(|(name, _)| !name.is_empty() && is_known(name))
+            && (place.row.is_some() && fields::name_and_value(&line.quote).is_some() || self.has_column_of(line))
     }
 
     fn push(&mut self, source: Source) {
@@ -90,18 +113,21 @@ impl Snapshot {
     }
 
     pub(crate) fn tables(&self, key: &str) -> Result<Vec<Table>> {
-        let (passages, mut tables, mut is_open) = (self.passages(key, 0..MAX_ROWS + 1)?, Vec::<Table>::new(), false);
+        let passages = self.passages(key, 0..MAX_ROWS + 1)?;
+        let (mut tables, mut is_open, mut above) = (Vec::<Table>::new(), false, Vec::new());
         for line in lines(&passages) {
-            if !(is_open && tables.last().is_some_and(|last| last.goes_on_with(&line))) {
-                // A note among the rows of a sheet does not end it.
-                if !fields::is_row(&line.quote) {
-                    is_open &= line.place.row.is_some();
-                    continue;
+            match tables.last_mut().filter(|last| is_open && last.goes_on_with(&line)) {
+                Some(table) => table.push(line),
+                None if fields::is_row(&line.quote) => {
+                    tables.push(Table::new(std::mem::take(&mut above), line, passages.len() > MAX_ROWS));
+                    is_open = true;
                 }
-                tables.push(Table { columns: Vec::new(), rows: Vec::new(), is_cut: passages.len() > MAX_ROWS });
-                is_open = true;
+                None => {
+                    // A note among the rows of a sheet does not end it.
+                    is_open &= line.place.row.is_some();
+                    above.extend(fields::name_and_value(&line.quote).is_some().then_some(line));
+                }
             }
-            tables.last_mut().expect("one is open").push(line);
         }
         tables.retain(|table| table.rows.len() > 1);
         Ok(tables)

@@ -66,6 +66,10 @@ fn rows_are_chosen_by_value_bound_period_and_denial() {
             ("Which category did I spend the most on?", "Sum of Amount – Groceries: 264.00 "),
             ("Which month did I spend the most?", "Sum of Amount – 2026-10: 264.20 "),
             ("What is my average spending per month?", ""),
+            ("How much did I spend a month?", ""),
+            ("Which month was the most expensive?", "Sum of Amount – 2026-10: 264.20 "),
+            ("What did I spend the most on?", "Sum of Amount – Groceries: 264.00 "),
+            ("How much did I spend from November to October 2026?", "Sum of Amount: 312.25 "),
             ("How much did I spend on work?", ""),
             ("How much time did I spend on repairs?", ""),
             ("Total by category", "Sum of Amount – Groceries: 264.00; Transport: 60.00; Repairs: 180.00 "),
@@ -135,7 +139,13 @@ fn what_cannot_be_added_is_kept_apart_or_named() {
     let total = |text| reckoned(&Folder::new([("a.csv", text)]), "How much did I spend in April?").unwrap().text;
     for (text, part) in [
         ("Date;Amount;Currency\n1.4.2026;5;EUR\n2.4.2026;7;USD\n3.4.2026;1;EUR", "Amount: 7 USD; 6 EUR "),
-        ("Date;Amount\n1.4.2026;5\n2.4.2026;ask Tom\n3.4.2026;1", "since they have no figure: 1."),
+        ("Date;Amount\n1.4.2026;5\n2.4.2026;ask Tom\n3.4.2026;1", "since they have no figure or date: 1."),
+        ("Date;Item;Amount\n1.4.2026;Tea;5\n;Milk;3\n1.5.2026;Jam;1", "no figure or date: 1."),
+        ("Date;Amount\n1.4.2026;-900\n2.4.2026;3000\n3.4.2026;2", "above zero: 3002; below zero: -900."),
+        ("Date;Paid in;Paid out\n1.4.2026;3000;\n2.4.2026;;900", "Paid out: 900 "),
+        ("Date;Kind;Amount\n1.4.2026;Income;3000\n2.4.2026;Food;50", "Amount: 50 "),
+        ("Date;Shop;Amount\n1.4.2026;Total;60\n2.4.2026;Grand Hotel;200\n30.4.2026;April total;260", "Amount: 260 "),
+        ("Date;Amount\n1.4.2026;1,659\n2.4.2026;1,729", "\"1,659\" can be read in two ways"),
         ("Date;Amount\n1.4.2026;-5\n2.4.2026;900\n3.4.2026;-1", "Amount: -6 "),
         ("Date;Type;Amount\n1.4.2026;Expense;5\n2.4.2026;Income;900", "Amount: 5 "),
         ("Date;Amount\n1-Apr-26;5\n2026/04/02;1\n03.05.26;900", "Amount: 6 "),
@@ -149,6 +159,29 @@ fn what_cannot_be_added_is_kept_apart_or_named() {
 }
 
 #[test]
+fn no_row_is_dropped_or_taken_for_another() {
+    for (table, question, start) in [
+        ("Name,Diet\nAnn,\nBob,\nCy,fish\nDi,", "How many names are there?", "Different values of Name: 4 "),
+        (
+            "Item,Amount,Note\nBread,2,rye\nSubtotal,2,\nMilk,3,\nDim sum,4,",
+            "How much did I spend?",
+            "Sum of Amount: 9 ",
+        ),
+        ("Shop,Amount\nAmazon,20\nAmazon Marketplace,70", "How much did I spend at Amazon?", "Sum of Amount: 90 "),
+        ("Client,Paid\nAcme,yes\nBolt,no\nCord,no", "Who has yet to pay?", "Bolt, Cord "),
+        ("Name,Age,Salary\nAnn,50,7\nBob,30,90", "What is the total salary of employees over 40?", "Sum of Salary: 7 "),
+        ("Amount,Item,Fee\n100,Bread,1\n200,Milk,2", "What is the total amount?", "Sum of Amount: 300 "),
+        ("Item,Qty,Unit cost\nPens,10,2\nDesk,1,100", "How much did I spend on pens and desks?", ""),
+        ("Text,Balance\nRent,900\nFood,850", "What is my total balance?", ""),
+        ("Title,Author,Status\nEmma,Austen,read\nUbik,Dick,to read", "How many books did I finish?", ""),
+        ("Title,Author,Status\nEmma,Austen,read\nUbik,Dick,to read", "How many books did I read?", "Count: 1 "),
+        ("Name,Time\nAnn,12.1\nBob,13.5", "Who has the best time?", ""),
+    ] {
+        check(&Folder::new([("a.csv", table)]), &[(question, start)]);
+    }
+}
+
+#[test]
 fn income_is_no_expense() {
     let statement = "Date,Text,Amount\n2026-10-01,Rewe 12,-45\n2026-10-02,Acme,3200\n2026-10-03,Shell,-61\n";
     check(
@@ -156,6 +189,8 @@ fn income_is_no_expense() {
         &[
             ("What was the biggest charge?", "Highest Amount: -61\n"),
             ("How many payments were over 50?", "Count: 1 "),
+            ("What was the smallest transaction?", ""),
+            ("How much did I get paid?", ""),
             ("How much did Acme pay me?", "Sum of Amount: 3200 "),
         ],
     );

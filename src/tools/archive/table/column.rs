@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
+use super::vocabulary::{MONEY, QUANTITY, TIME};
 use crate::archive::{Row, terms};
 use crate::units::Unit;
 use crate::{dates, numbers, prose};
@@ -35,6 +36,11 @@ pub(super) struct Figure {
 }
 
 impl Figure {
+    pub fn day(&self) -> Option<Date> {
+        let number = self.value.to_i32()?;
+        Date::new((number / 10_000) as i16, (number / 100 % 100) as i8, (number % 100) as i8).ok()
+    }
+
     pub fn bare(value: Decimal) -> Self {
         Self { value, unit: String::new() }
     }
@@ -152,7 +158,7 @@ fn date_in(cell: &str) -> Option<dates::Written> {
 }
 
 /// Whether a date's first number may be its day or its month.
-fn has_doubtful_order(date: &str) -> bool {
+pub(super) fn has_doubtful_order(date: &str) -> bool {
     date.split_once(['/', '-']).is_some_and(|(first, rest)| first.len() <= 2 && rest.starts_with(char::is_numeric))
 }
 
@@ -166,7 +172,8 @@ impl<'a> Column<'a> {
         let this = Self::of_words(name, index, rows);
         let sample = Vec::from_iter(this.cells().filter(|cell| !cell.is_empty()).take(SAMPLE));
         let are_most = |test: fn(&str) -> bool| 2 * sample.iter().filter(|cell| test(cell)).count() > sample.len();
-        let are_serial = index == 0 && sample.iter().all(|cell| cell.parse::<u64>().is_ok());
+        let is_measure = [MONEY, QUANTITY, TIME].iter().any(|names| this.is_called(names));
+        let are_serial = index == 0 && !is_measure && sample.iter().all(|cell| cell.parse::<u64>().is_ok());
         let kind = match () {
             _ if are_most(|cell| date_in(cell).is_some()) => Kind::Dates,
             _ if are_serial || name.contains(['№', '#']) || this.is_called(IDENTIFIERS) => Kind::Words,
@@ -179,8 +186,7 @@ impl<'a> Column<'a> {
     /// A column with the month of each of this one's dates, such as 2027-03.
     pub fn months(&self, name: &'a str) -> Option<Self> {
         let month = |day: &Option<Figure>| {
-            let number = day.as_ref().and_then(|day| day.value.to_i32());
-            number.map(|number| format!("{}-{:02}", number / 10_000, number / 100 % 100)).unwrap_or_default()
+            day.as_ref().and_then(Figure::day).map_or(String::new(), |day| day.strftime("%Y-%m").to_string())
         };
         let derived = self.figures().as_ref().ok()?.iter().map(month).collect();
         Some(Self { derived, ..Self::of_words(name, self.index, self.rows) })
@@ -243,13 +249,34 @@ impl<'a> Column<'a> {
         Ok(all.iter().map(|date| read(date.as_ref()?)).collect())
     }
 
+    /// Whether its table shows signs of a country where the comma is a decimal mark.
+    fn is_continental(&self) -> bool {
+        let is_sign = |cell: &str| {
+            Written::of(cell).is_some_and(|own| own.decimal_mark() == Some(','))
+                || cell.matches('.').count() == 2 && date_in(cell).is_some()
+        };
+        prose::is_russian(self.name)
+            || self.rows.iter().take(SAMPLE).flat_map(Row::cells).any(|(_, cell)| is_sign(cell))
+    }
+
+    pub fn has_both_signs(&self) -> bool {
+        let has = |is_negative| {
+            self.figures().iter().flatten().flatten().any(|own| own.value.is_sign_negative() == is_negative)
+        };
+        has(true) && has(false)
+    }
+
     fn read_numbers(&self) -> Figures {
         let all = Vec::from_iter(self.cells().map(Written::of));
         let written = || all.iter().flatten();
         let decimal_mark = written().find_map(Written::decimal_mark);
         // The sum of 1.200 and 2.400 is written alike in both readings, but not that of 1.200 and 950.
         let has_whole = written().any(|own| own.digits == own.plain && !own.plain.contains('.'));
-        let is_unclear = |mark| if mark == '.' { has_whole } else { prose::is_russian(self.name) };
+        let is_continental = self.is_continental();
+        let is_unclear = |mark| if mark == '.' { has_whole } else { is_continental };
+        if let Some(other) = written().find(|own| own.decimal_mark().is_some_and(|mark| Some(mark) != decimal_mark)) {
+            return Err(other.digits.into());
+        }
         if decimal_mark.is_none()
             && let Some(unclear) = written().find(|own| own.doubtful_mark().is_some_and(is_unclear))
         {

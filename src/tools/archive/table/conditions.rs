@@ -1,5 +1,6 @@
 //! The conditions that choose rows: a bound, a period, a mark, and how each joins the others.
 
+use jiff::ToSpan;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 
@@ -7,14 +8,12 @@ use super::column::{Kind, are_one_unit, day_number};
 use super::matching::Matching;
 use super::periods;
 use super::question::Word;
-use super::vocabulary::{DENIALS, MONEY, SPENDING};
+use super::vocabulary::{AGE, DENIALS, MONEY, PERSON};
 use crate::numbers::CURRENCIES;
-use crate::prose;
+
 use crate::units::Unit;
 
 const LINKS: &str = "and or , и или";
-/// The value by which a statement marks what was spent.
-const DEBITS: &str = "expense expenses debit расход списание";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
@@ -25,7 +24,9 @@ pub(super) enum Form {
     /// It is none of some values or choices.
     Denial,
     Bound,
-    /// It is below zero, as spending is in a statement.
+    /// It marks its row as spending, which the question asks about.
+    Spending,
+    /// It does so by being below zero.
     Loss,
 }
 
@@ -38,6 +39,11 @@ pub(super) struct Condition {
 }
 
 impl Form {
+    /// Whether no word of the question states it.
+    pub fn is_unspoken(self) -> bool {
+        matches!(self, Self::Spending | Self::Loss)
+    }
+
     /// Whether a further value may be joined to it by "and".
     fn is_list(self) -> bool {
         matches!(self, Self::Value | Self::Choice | Self::Denial)
@@ -47,7 +53,7 @@ impl Form {
 impl Condition {
     pub fn describe(&self, name: &str) -> String {
         let sign = match self.form {
-            Form::Value | Form::Choice => ":",
+            Form::Value | Form::Choice | Form::Spending => ":",
             Form::Denial => " ≠",
             Form::Bound | Form::Loss => "",
         };
@@ -57,7 +63,7 @@ impl Condition {
 
 impl Matching<'_> {
     pub fn is_free(&self, column: usize) -> bool {
-        self.conditions.iter().all(|condition| condition.column != column || condition.form == Form::Loss)
+        self.conditions.iter().all(|condition| condition.column != column || condition.form.is_unspoken())
     }
 
     /// Adds a condition that begins with the word `at`. Values of one column that "and" or "or" join make one.
@@ -100,7 +106,7 @@ impl Matching<'_> {
     }
 
     /// For each row, whether its figure stands so to the range. With no sign, it is within it.
-    fn compared(&mut self, column: usize, sign: &str, [low, high]: [Decimal; 2]) -> Vec<bool> {
+    pub fn compared(&mut self, column: usize, sign: &str, [low, high]: [Decimal; 2]) -> Vec<bool> {
         let figures = self.sheet.columns[column].figures().as_deref();
         self.unclear = self.unclear.or(figures.err().map(String::as_str));
         let fits = |value| match sign {
@@ -114,6 +120,17 @@ impl Matching<'_> {
         (0..self.sheet.rows.len()).map(|row| value(row).is_some_and(fits)).collect()
     }
 
+    fn bounded_column(&self, at: usize, figure: &Word) -> Option<usize> {
+        // "Employees over 40"
+        if at > 0 && self.words[at - 1].signs() == Some(PERSON) {
+            return self.sheet.called(AGE, Kind::Figures);
+        }
+        // "Over 2026" may mean that year.
+        let may_be_year = periods::year_named(figure).is_some() && self.date_column(at).is_some();
+        let usual = || self.implied(Kind::Figures).or_else(|| self.sheet.called(MONEY, Kind::Figures));
+        self.named_near(at, Kind::Figures).or_else(|| usual().filter(|_| !may_be_year || figure.text.ends_with("00")))
+    }
+
     /// "Over 50 euros"
     pub fn take_bound(&mut self, at: usize) -> Option<()> {
         let [sign, figure, rest @ ..] = &self.words[at..] else { return Some(()) };
@@ -121,8 +138,7 @@ impl Matching<'_> {
         let Some(bound) = Decimal::from_str_exact(digits).ok().filter(|_| sign.is("< <= > >=")) else {
             return Some(());
         };
-        let money = || self.sheet.called(MONEY, Kind::Figures);
-        let column = self.named_near(at, Kind::Figures).or_else(|| self.implied(Kind::Figures)).or_else(money)?;
+        let column = self.bounded_column(at, figure)?;
         let (own, unit) = (&self.sheet.columns[column], rest.first().filter(|word| Unit::named(&word.text).is_some()));
         let in_cells = own.figures().iter().flatten().flatten().map(|figure| figure.unit.as_str());
         let in_name = own.unit().map(Unit::symbol);
@@ -146,50 +162,32 @@ impl Matching<'_> {
             let (days, length) = periods::leading(self.words.get(at..)?, &self.sheet.columns[column], today)?;
             Some((days, at + length))
         };
-        let Some(([first, mut last], mut end)) = period_at(at) else { return Some(()) };
-        let before = self.after("@> @>= @< с со", at);
-        let mut sign = before.map_or("", |before| self.words[before].text.strip_prefix('@').unwrap_or(">="));
+        let Some(([mut first, mut last], mut end)) = period_at(at) else { return Some(()) };
+        let before = self.after("@> @>= @< с со по", at);
+        let mut sign = match before.map(|before| self.words[before].text.as_str()) {
+            Some("с" | "со") => ">=",
+            Some("по") => "<=",
+            sign => sign.unwrap_or_default().trim_start_matches('@'),
+        };
         if self.words.get(end).is_some_and(|next| next.is("to until по @<"))
             && let Some(([_, until], after)) = period_at(end + 1)
         {
+            // In "from November to March", each has been put in its latest year.
+            if first > until {
+                first =
+                    first.checked_sub(1.year()).ok().filter(|_| self.words[at].month().is_some() && end == at + 1)?;
+            }
             (last, end, sign) = (until, after, matches!(sign, "" | ">=").then_some("")?);
         }
         self.is_open[before.unwrap_or(at)..end].fill(false);
         let (form, text) = match sign {
             "" if first == last => (Form::Choice, first.to_string()),
             "" => (Form::Choice, format!("{first} – {last}")),
-            ">" => (Form::Bound, format!("> {last}")),
+            ">" | "<=" => (Form::Bound, format!("{sign} {last}")),
             _ => (Form::Bound, format!("{sign} {first}")),
         };
         let holds = self.compared(column, sign, [first, last].map(day_number));
         self.add(at, Condition { column, form, text, holds })
-    }
-
-    fn spent_column(&self) -> Option<usize> {
-        let is_received = self.words.array_windows().any(|[a, b]| a.is("pay paid") && b.is("me us") || a.is("мне нам"));
-        self.sheet.called(MONEY, Kind::Figures).filter(|_| self.has(SPENDING) && !is_received)
-    }
-
-    /// For a question about spending, if most amounts are below zero.
-    fn losses(&mut self) -> Option<Condition> {
-        let column = self.spent_column()?;
-        let holds = self.compared(column, "<", [Decimal::ZERO; 2]);
-        let are_most = 2 * holds.iter().filter(|holds| **holds).count() >= holds.len();
-        are_most.then(|| Condition { column, form: Form::Loss, text: "< 0".into(), holds })
-    }
-
-    /// A statement has income among its rows, which their sign or a column tells from spending.
-    pub fn take_spending(&mut self) {
-        let marking =
-            self.sheet.of_kind(Kind::Words).filter(|column| self.spent_column().is_some() && self.is_free(*column));
-        let marked = Vec::from_iter(marking).into_iter().find_map(|column| {
-            let (own, is_debit) =
-                (&self.sheet.columns[column], |cell: &str| prose::is_among(DEBITS, &cell.to_lowercase()));
-            let text = own.cells().find(|cell| is_debit(cell))?.into();
-            Some(Condition { column, form: Form::Choice, text, holds: own.cells().map(is_debit).collect() })
-        });
-        let spending = self.losses().or(marked);
-        self.conditions.extend(spending);
     }
 }
 

@@ -9,7 +9,7 @@ use super::column::Kind;
 use super::conditions::Condition;
 use super::question::Word;
 use super::sheet::{Sheet, only_best};
-use super::vocabulary::{PERSON, STAFF, SUMS};
+use super::vocabulary::{CREDIT, PERSON, SPENDING, STAFF, SUMS};
 use crate::prose;
 use crate::units::Unit;
 
@@ -120,6 +120,7 @@ impl<'a> Matching<'a> {
             let fits = |column: &usize| {
                 word.terms.iter().all(|term| columns[*column].terms.contains(term))
                     && (!word.is_operation() || lacking(*column) == 0)
+                    && !(word.is(SPENDING) && columns[*column].is_called(CREDIT))
             };
             let mut fitting = Vec::from_iter((0..columns.len()).filter(fits));
             // "How many litres", but not "over 5 litres".

@@ -3,6 +3,7 @@
 
 mod column;
 mod conditions;
+mod doubts;
 mod matching;
 mod periods;
 mod query;
@@ -10,6 +11,8 @@ mod question;
 mod reckoning;
 mod report;
 mod sheet;
+mod spending;
+mod summaries;
 mod values;
 mod vocabulary;
 mod wording;

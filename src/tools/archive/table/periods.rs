@@ -2,14 +2,13 @@
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use rust_decimal::prelude::ToPrimitive;
 
-use super::column::Column;
+use super::column::{Column, Figure, has_doubtful_order};
 use super::question::Word;
 use super::vocabulary::AFTER_YEAR;
 use crate::dates;
 
-fn year_named(word: &Word) -> Option<i16> {
+pub(super) fn year_named(word: &Word) -> Option<i16> {
     word.text.parse().ok().filter(|year| dates::YEARS.contains(year)).map(|year| year as i16)
 }
 
@@ -25,9 +24,8 @@ fn whole_year(day: Date) -> [Date; 2] {
 /// A month with no year is in the next year that the question names, or else the last that `days` have it in.
 pub(super) fn leading(words: &[Word], days: &Column, today: Date) -> Option<([Date; 2], usize)> {
     let day_of = |month: i8, day: i8, year: Option<i16>| {
-        let numbers = days.figures().iter().flatten().flatten().flat_map(|day| day.value.to_i32());
-        let having =
-            numbers.filter(|number| number / 100 % 100 == i32::from(month)).map(|number| (number / 10_000) as i16);
+        let all = days.figures().iter().flatten().flatten().flat_map(Figure::day);
+        let having = all.filter(|own| own.month() == month).map(|own| own.year());
         let year = year.or_else(|| words.iter().find_map(year_named)).or_else(|| having.max());
         Date::new(year.unwrap_or(today.year()), month, day).ok()
     };
@@ -42,7 +40,7 @@ pub(super) fn leading(words: &[Word], days: &Column, today: Date) -> Option<([Da
         (whole_month(day_of(month, 1, None)?), 1 + usize::from(second.and_then(year_named).is_some()))
     } else {
         // 03/04/2027 may be either month.
-        let date = dates::find(&first.text).pop().filter(|date| !first.text.contains('/') || date.day > 12)?;
+        let date = dates::find(&first.text).pop().filter(|date| !has_doubtful_order(&first.text) || date.day > 12)?;
         ([day_of(date.month as i8, date.day as i8, date.year.map(|year| year as i16))?; 2], 1)
     };
     Some((period, length + usize::from(words.get(length).is_some_and(|next| next.is(AFTER_YEAR)))))

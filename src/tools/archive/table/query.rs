@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::civil::Date;
 
 use super::column::Kind;
-use super::conditions::{Condition, Form};
+use super::conditions::Condition;
 use super::matching::Matching;
 use super::question::{Question, Word};
 use super::sheet::{Sheet, only_best};
@@ -64,14 +64,14 @@ impl Word {
 
 impl Matching<'_> {
     /// The named columns of this kind on which there is no condition, each after the place of its first word.
-    fn free(&self, kind: Kind) -> Vec<(usize, usize)> {
+    pub fn free(&self, kind: Kind) -> Vec<(usize, usize)> {
         let mut all = Vec::from_iter(self.named(kind).filter(|(_, column)| self.is_free(*column)));
         all.dedup_by_key(|(_, column)| *column);
         all
     }
 
     /// The column of figures that the question names or implies. "Total" names one only if no other word does.
-    fn asked_figures(&self) -> Option<usize> {
+    pub fn asked_figures(&self) -> Option<usize> {
         match self.free(Kind::Figures) {
             free if free.is_empty() => self.implied(Kind::Figures).or_else(|| self.named_near(0, Kind::Figures)),
             free => only_best(free, |(at, _)| !self.words[*at].is(SUMS)).map(|(_, column)| column),
@@ -88,20 +88,22 @@ impl Matching<'_> {
         self.asked_figures().or_else(|| usual().filter(|_| asks_for_none))
     }
 
-    /// A price is for one piece, so where there are several it is not what was paid.
-    fn is_price_of_one(&self, column: usize) -> bool {
+    /// A price is for one piece, so beside a quantity it is not what was paid.
+    pub fn is_price_of_one(&self, column: usize) -> bool {
         let own = &self.sheet.columns[column];
-        own.is_called("price цена") && !own.is_called(SUMS) && self.sheet.called(QUANTITY, Kind::Figures).is_some()
+        own.is_called("price unit rate цена") && !own.is_called(SUMS) && self.sheet.of_kind(Kind::Figures).count() > 1
     }
 
     fn sum(&self) -> Option<Operation> {
         let is_meant = |column: &usize| self.names.contains(&Some(*column)) || !self.is_price_of_one(*column);
-        self.figures().filter(is_meant).map(Operation::Sum)
+        let is_running =
+            |column: &usize| self.sheet.columns[*column].is_called("balance odometer баланс сальдо одометр");
+        self.figures().filter(|column| is_meant(column) && !is_running(column)).map(Operation::Sum)
     }
 
     /// The column that tells which one: the one named, or that of the people for "who".
     fn label(&self) -> Option<usize> {
-        let asks_who = self.words[0].is("who кто") || self.words[0].is("which") && self.has(STAFF);
+        let asks_who = self.words[0].is(WHO) || self.words[0].is("which") && self.has(STAFF);
         let is_person =
             |column: &usize| asks_who && self.is_free(*column) && self.sheet.columns[*column].is_called(PERSON);
         let named = self.free(Kind::Words).first().map(|(_, column)| *column);
@@ -117,7 +119,7 @@ impl Matching<'_> {
     }
 
     /// The place of what "how many" counts. Russian has one word for that and "how much".
-    fn counted(&self) -> Option<usize> {
+    pub fn counted(&self) -> Option<usize> {
         let asking = self.words.iter().position(|word| word.is("many сколько") || word.is(COUNTS))?;
         let at = (asking + 1..self.words.len()).find(|at| !self.words[*at].is("the my different всего у меня нас"))?;
         let word = &self.words[at];
@@ -140,15 +142,20 @@ impl Matching<'_> {
         [Kind::Figures, Kind::Words].into_iter().flat_map(|kind| self.free(kind)).all(is_used).then_some(operation)
     }
 
-    /// "Who sold the most?" adds up each one's rows.
-    fn most(&self, end: End) -> Option<Plan> {
-        let repeats = |label: &usize| {
-            !self.sheet.columns[*label].cells().all({
-                let mut seen = HashSet::new();
-                move |cell| seen.insert(cell)
-            })
+    /// A label that several rows share, whose rows "Who sold the most?" adds up.
+    fn shared_label(&self) -> Option<usize> {
+        let category = || {
+            self.sheet
+                .called("category категория статья", Kind::Words)
+                .filter(|_| self.has("on на") && self.has(SPENDING))
         };
-        Some(match (self.label().filter(repeats), self.asked_figures()) {
+        let repeats =
+            |label: &usize| HashSet::<_>::from_iter(self.sheet.columns[*label].cells()).len() < self.sheet.rows.len();
+        self.label().or_else(category).filter(|label| self.is_free(*label) && repeats(label))
+    }
+
+    fn most(&self, end: End) -> Option<Plan> {
+        Some(match (self.shared_label(), self.asked_figures()) {
             (None, column) => Operation::Extreme(end, column?).by(None),
             (label, None) => Plan { operation: Operation::Count, label, end: Some(end) },
             (label, Some(_)) => Plan { operation: self.sum()?, label, end: Some(end) },
@@ -158,7 +165,9 @@ impl Matching<'_> {
     /// For a question with a word such as "highest", at `at`.
     fn extreme(&self, at: usize) -> Option<Plan> {
         let word = &self.words[at];
-        if let Some(end) = word.end(MOST, LEAST).or(word.end(HIGHEST, LOWEST).filter(|_| self.has_open(SUMS))) {
+        let is_of_sums =
+            self.has_open(SUMS) || self.shared_label().is_some() && (self.has("spending") || self.has(MONTHS));
+        if let Some(end) = word.end(MOST, LEAST).or(word.end(HIGHEST, LOWEST).filter(|_| is_of_sums)) {
             return self.most(end);
         }
         let figures = if word.implied().next().is_some() && !word.is("наивысок* наинизк*") {
@@ -167,7 +176,7 @@ impl Matching<'_> {
             self.named_near(at + 1, Kind::Figures).or_else(|| self.figures())
         };
         // The oldest employee is not the one who was hired first.
-        let is_of_age = word.is("youngest наимолод*") || word.is(HIGHEST) && (self.has("who кто") || self.has(STAFF));
+        let is_of_age = word.is("youngest наимолод*") || word.is(HIGHEST) && (self.has(WHO) || self.has(STAFF));
         let dates = if is_of_age { self.sheet.called(BIRTH, Kind::Dates) } else { self.date_column(at) };
         let (end, column) = word.end(HIGHEST, LOWEST).zip(figures).or(word.end(LATEST, EARLIEST).zip(dates))?;
         // "Where was a litre cheapest?" does not ask for the smallest bill.
@@ -175,16 +184,20 @@ impl Matching<'_> {
         (!self.free(Kind::Figures).iter().any(is_other)).then(|| Operation::Extreme(end, column).by(None))
     }
 
+    pub fn asks_when_or_how_much(&self) -> bool {
+        self.has(WHEN) || self.has(MUCH)
+    }
+
     fn list(&self) -> Option<Plan> {
         let asks_for_more = self.free(Kind::Words).len() > 1
             || !self.free(Kind::Figures).is_empty()
             || !self.free(Kind::Dates).is_empty();
         let is_answered = match () {
-            _ if self.has("when когда") => self.date_column(0).is_some(),
-            _ if self.has("much сколько") => self.figures().is_some(),
-            _ => self.label().is_some() || !self.has("who кто"),
+            _ if self.has(WHEN) => self.date_column(0).is_some(),
+            _ if self.has(MUCH) => self.figures().is_some(),
+            _ => self.label().is_some() || !self.has(WHO),
         };
-        let label = self.label().filter(|_| !asks_for_more && !self.has("when когда much сколько"));
+        let label = self.label().filter(|_| !asks_for_more && !self.asks_when_or_how_much());
         is_answered.then_some(Operation::List.by(label))
     }
 
@@ -197,10 +210,8 @@ impl Matching<'_> {
         }
         let grouping = self.take_grouping();
         // "How much do I pay for rent?" asks for no sum, and "How much did I pay?" does.
-        let adds_up = self.has("much сколько")
-            && self.has(PAST)
-            && self.implied(Kind::Figures).is_some()
-            && !self.has("weigh cost");
+        let adds_up =
+            self.has(MUCH) && self.has(PAST) && self.implied(Kind::Figures).is_some() && !self.has("weigh cost");
         let operation = match self.counted() {
             // The average per month is one of sums, and not one for each month.
             _ if self.has_open(MEANS) && self.has(MONTHS) => return None,
@@ -211,44 +222,12 @@ impl Matching<'_> {
         };
         Some(operation.by(grouping))
     }
-
-    /// Whether the table has a counterpart for each word that needs one.
-    fn accounts_for_all(&self) -> bool {
-        let is_met = |word: &Word| {
-            word.implied().next().is_none()
-                || word.is_operation()
-                || word.is(ROWS)
-                || word.is("spend spent потра*")
-                    && self.asked_figures().is_some_and(|at| self.sheet.columns[at].is_called(TIME))
-                || [Kind::Figures, Kind::Dates].into_iter().any(|kind| self.implied_by(word, kind).is_some())
-        };
-        let is_implied = self.implied(Kind::Figures).is_some_and(|column| !self.is_price_of_one(column));
-        (self.is_about_it || is_implied) && self.open_words().all(|(_, word)| word.is_common() && is_met(word))
-    }
-
-    /// A look-up reads one row well, if the question names its values and the column.
-    fn is_for_look_up(&self, Plan { operation, label, .. }: Plan, rows: usize) -> bool {
-        let is_by_values = self.conditions.iter().all(|own| matches!(own.form, Form::Value | Form::Loss));
-        let names_column = self.names.iter().any(Option::is_some) || self.has("cost");
-        match operation {
-            Operation::List if self.conditions.is_empty() => label.is_none() || self.has("is was"),
-            _ if !is_by_values || rows > 1 => false,
-            Operation::List => rows == 0 || names_column || !self.has("when much когда сколько"),
-            Operation::Sum(_) => rows == 1 && names_column,
-            // "How many apples" may ask for a figure in their row.
-            Operation::Count => {
-                let is_value = |word: &Word| !word.is_common() && word.signs().is_none() && !self.is_in_title(word);
-                self.counted().is_some_and(|at| is_value(&self.words[at]))
-            }
-            _ => false,
-        }
-    }
 }
 
 impl<'a> Query<'a> {
     pub fn read(question: &'a Question, sheet: &'a Sheet<'a>, today: Date) -> Option<Self> {
         let mut matching = Matching::new(&question.words, sheet, today)?;
-        let plan = matching.plan().filter(|_| matching.accounts_for_all())?;
+        let plan = matching.plan().filter(|plan| matching.accounts_for_all() && !matching.may_mislead(*plan))?;
         let rows =
             Vec::from_iter((0..sheet.rows.len()).filter(|row| matching.conditions.iter().all(|own| own.holds[*row])));
         let (closeness, unclear) = (matching.closeness(), matching.unclear);

@@ -13,6 +13,7 @@ use crate::archive::MAX_ROWS;
 use crate::message::Source;
 
 const ROWS_SHOWN: usize = 10;
+const SUMMARIES_SHOWN: usize = 3;
 const VALUES_SHOWN: usize = 30;
 pub(super) const SOURCES_SHOWN: usize = 20;
 
@@ -100,7 +101,8 @@ impl<'a> Reporting<'a> {
             None => each.map(|(group, _)| group).collect(),
         };
         let lines = listed(shown.iter().map(|(value, figure, _)| format!("{value}: {figure}")), VALUES_SHOWN, "; ");
-        Some((format!("{lead} – {lines}"), shown.into_iter().flat_map(|(.., rows)| rows).copied().collect()))
+        let rows = Vec::from_iter(shown.into_iter().flat_map(|(.., rows)| rows).copied());
+        (!rows.is_empty()).then(|| (format!("{lead} – {lines}"), rows))
     }
 
     /// "How many" may mean rows, or the pieces that they stand for.
@@ -114,7 +116,7 @@ impl<'a> Reporting<'a> {
 
     fn outcome(&self) -> Option<Outcome> {
         let (Query { plan: Plan { operation, label, .. }, rows, .. }, wording) = (self.query, self.wording);
-        let (lead, items) = match (*operation, *label) {
+        let lead = match (*operation, *label) {
             _ if rows.is_empty() => return Some((wording.no_rows.into(), Vec::new())),
             (Operation::List, None) => return Some((self.whole_rows(rows), rows.clone())),
             (Operation::List, Some(label)) => {
@@ -122,35 +124,55 @@ impl<'a> Reporting<'a> {
                 return (!values.is_empty()).then(|| (listed(values, VALUES_SHOWN, ", "), rows.clone()));
             }
             (Operation::Extreme(end, column), _) => return self.extreme(end, column),
-            (Operation::Sum(column), _) => (self.naming(wording.sum, column), self.reckon(rows)?),
-            (Operation::Mean(column), _) => (self.naming(wording.mean, column), self.reckon(rows)?),
-            (Operation::CountValues(column), _) => (self.naming(wording.values, column), self.reckon(rows)?),
-            (Operation::Count, _) => (wording.count.into(), self.reckon(rows)?),
+            (Operation::Sum(column), _) => self.naming(wording.sum, column),
+            (Operation::Mean(column), _) => self.naming(wording.mean, column),
+            (Operation::CountValues(column), _) => self.naming(wording.values, column),
+            (Operation::Count, _) => wording.count.into(),
         };
-        match label {
-            _ if items.is_empty() => None,
-            Some(label) => self.by_group(&lead, *label),
-            None => Some((
-                format!("{lead}: {}{}", listed(items, VALUES_SHOWN, "; "), self.pieces().unwrap_or_default()),
-                rows.clone(),
-            )),
+        if let Some(label) = label {
+            return self.by_group(&lead, *label);
         }
+        let figures = listed(self.reckon(rows).filter(|figures| !figures.is_empty())?, VALUES_SHOWN, "; ");
+        Some((format!("{lead}: {figures}{}", self.pieces().unwrap_or_default()), rows.clone()))
+    }
+
+    /// How many rows might have counted, had a cell been readable.
+    fn unread(&self) -> usize {
+        let is_unread = |column: usize, row: usize| {
+            let own = &self.sheet.columns[column];
+            own.kind != Kind::Words && own.figures().as_ref().is_ok_and(|figures| figures[row].is_none())
+        };
+        let might_count = |row: &usize| {
+            let mut unmet = self.query.conditions.iter().filter(|own| !own.holds[*row]).peekable();
+            let is_left_out = unmet.peek().is_some() || self.figures.get(*row).is_some_and(Option::is_none);
+            is_left_out && unmet.all(|own| own.form != Form::Spending && is_unread(own.column, *row))
+        };
+        (0..self.sheet.rows.len()).filter(might_count).count()
+    }
+
+    /// A sum of gains and losses may be neither what was spent nor what was earned.
+    fn by_sign(&self) -> Option<String> {
+        let is_gain = |row: &usize| self.figures[*row].as_ref().is_some_and(|figure| figure.value.is_sign_positive());
+        let rows = matches!(self.query.plan.operation, Operation::Sum(_)).then(|| self.query.rows.iter().copied())?;
+        let [gains, losses] =
+            <[Vec<_>; 2]>::from(rows.partition(is_gain)).map(|rows| self.reckon(&rows).filter(|sums| !sums.is_empty()));
+        Some(fill(self.wording.signs, &[&listed(gains?, VALUES_SHOWN, ", "), &listed(losses?, VALUES_SHOWN, ", ")]))
     }
 
     fn report(&self) -> Option<Report> {
-        let (Self { wording, query, sheet, figures }, (result, rows)) = (self, self.outcome()?);
+        let (Self { wording, query, sheet, .. }, (result, rows)) = (self, self.outcome()?);
         let share = format!("{}, {}", sheet.title, fill(wording.share, &[&query.rows.len(), &sheet.rows.len()]));
         let conditions = query.conditions.iter().map(|own| own.describe(sheet.columns[own.column].name));
         let scope = Vec::from_iter([share].into_iter().chain(conditions)).join("; ");
         let mut lines = vec![format!("{result}{}({scope})", if result.contains('\n') { "\n" } else { " " })];
-        let lacking = query.rows.iter().filter(|row| figures.get(**row).is_some_and(Option::is_none)).count();
-        lines.extend((lacking > 0).then(|| fill(wording.left_out, &[&lacking])));
-        let is_whole_sum =
-            matches!(query.plan, Plan { operation: Operation::Sum(_), label: None, .. }) && query.conditions.is_empty();
-        let own_total = sheet.own_total.as_ref().filter(|_| is_whole_sum);
-        lines.extend(own_total.map(|row| fill(wording.own_total, &[&row.quote])));
-        let sources = own_total.into_iter().chain(rows.iter().map(|row| &sheet.rows[*row].source));
-        Some(Report { text: lines.join("\n"), sources: sources.take(SOURCES_SHOWN).cloned().collect() })
+        lines.extend(self.by_sign());
+        lines.extend(Some(self.unread()).filter(|count| *count > 0).map(|count| fill(wording.left_out, &[&count])));
+        if !sheet.summaries.is_empty() && query.conditions.iter().all(|own| own.form.is_unspoken()) {
+            let summaries = listed(sheet.summaries.iter().rev().map(|row| &row.quote), SUMMARIES_SHOWN, " | ");
+            lines.push(fill(wording.summaries, &[&summaries]));
+        }
+        let sources = rows.iter().take(SOURCES_SHOWN).map(|row| sheet.rows[*row].source.clone());
+        Some(Report { text: lines.join("\n"), sources: sources.collect() })
     }
 }
 
@@ -163,9 +185,9 @@ pub(super) fn report(query: &Query, sheet: &Sheet, wording: &Wording) -> Option<
         }
         _ => Ok(&[][..]),
     };
-    match query.unclear.or(figures.err().map(String::as_str)) {
+    match (query.unclear, figures.map_err(String::as_str)) {
         _ if sheet.is_cut => refusal(fill(wording.too_long, &[&sheet.title, &MAX_ROWS])),
-        Some(cell) => refusal(fill(wording.unclear, &[&sheet.title, &cell])),
-        None => Reporting { wording, query, sheet, figures: figures.ok()? }.report(),
+        (Some(cell), _) | (_, Err(cell)) => refusal(fill(wording.unclear, &[&sheet.title, &cell])),
+        (None, Ok(figures)) => Reporting { wording, query, sheet, figures }.report(),
     }
 }

@@ -1,12 +1,11 @@
 //! A table as a question sees it: its title, its columns, and its rows less those that sum up the others.
 
 use super::column::{Column, Kind};
+use super::summaries;
 use super::vocabulary::{MONTHS, QUANTITY};
 use crate::archive::{Row, Table, terms};
 use crate::message::Source;
 use crate::prose;
-
-const TOTALS: &str = "total totals subtotal sub grand sum average итого итог всего подытог среднее";
 
 pub(super) struct Sheet<'a> {
     /// Its file, and its sheet or heading.
@@ -14,36 +13,15 @@ pub(super) struct Sheet<'a> {
     pub title_terms: Vec<String>,
     pub columns: Vec<Column<'a>>,
     pub rows: &'a [Row],
-    /// The last row, if it gives a total.
-    pub own_total: Option<Source>,
+    pub summaries: Vec<Source>,
     pub is_cut: bool,
-}
-
-/// Takes out the rows of totals, and any header that comes again. Returns the last row if it is a total.
-fn drop_summaries(Table { columns, rows, .. }: &mut Table) -> Option<Source> {
-    let width = rows.iter().map(|row| row.cells().len()).max().unwrap_or(0);
-    let names_total =
-        |cell: &str| prose::runs(cell).next().is_some_and(|first| prose::is_among(TOTALS, &first.to_lowercase()));
-    let mut last = None;
-    rows.retain(|row| {
-        // A payee may be called Total, in a row like any other. Tax stands in a short row under a subtotal.
-        let is_short = row.cells().len() < width;
-        let is_bare_figure =
-            width > 1 && row.cells().len() == 1 && !row.cells().any(|(_, cell)| cell.contains(char::is_alphabetic));
-        let is_total = is_bare_figure
-            || is_short && last.is_some() && 2 * row.cells().len() <= width + 1
-            || row.cells().take(if is_short { width } else { 1 }).any(|(_, cell)| names_total(cell));
-        last = is_total.then(|| row.source.clone());
-        !is_total && !row.cells().all(|(column, cell)| cell == columns[column])
-    });
-    last
 }
 
 impl<'a> Sheet<'a> {
     /// `None` if its first row of data has been taken for the names of its columns.
     /// It gets a column of months by the name of `months`, if it has only dates.
     pub fn new(table: &'a mut Table, months: Option<&'a str>) -> Option<Self> {
-        let own_total = drop_summaries(table);
+        let summaries = summaries::take(table);
         let Table { columns, rows, is_cut } = &*table;
         let Source { path, place, .. } = &rows.first()?.source;
         let part = place.sheet.as_deref().unwrap_or(&place.heading);
@@ -67,7 +45,7 @@ impl<'a> Sheet<'a> {
         let dated = dated.filter(|_| !columns.iter().any(|column| column.is_called(MONTHS)));
         let months = dated.zip(months).and_then(|(dated, name)| dated.months(name));
         columns.extend(months);
-        Some(Self { title_terms: terms(&title), title, columns, rows, own_total, is_cut: *is_cut })
+        Some(Self { title_terms: terms(&title), title, columns, rows, summaries, is_cut: *is_cut })
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = usize> {
@@ -78,7 +56,7 @@ impl<'a> Sheet<'a> {
     pub fn called(&self, names: &str, kind: Kind) -> Option<usize> {
         let having = |name| Vec::from_iter(self.of_kind(kind).filter(|at| self.columns[*at].is_called(name)));
         let all = names.split(' ').map(having).find(|all| !all.is_empty())?;
-        only_best(all, |at| std::cmp::Reverse(self.columns[*at].terms.len()))
+        only_best(all, |at| std::cmp::Reverse(prose::runs(self.columns[*at].name).count()))
     }
 }
 

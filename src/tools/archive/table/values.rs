@@ -9,11 +9,11 @@ use super::conditions::{Condition, Form};
 use super::matching::Matching;
 use super::report::listed;
 use super::sheet::only_best;
-use super::vocabulary::DENIALS;
+use super::vocabulary::{DENIALS, WHO};
 use crate::prose;
 
 /// So many of the values that a word fits are named.
-const VALUES_SHOWN: usize = 3;
+const FITS_SHOWN: usize = 3;
 
 impl Matching<'_> {
     /// Whether the question says that these words are in `column`: "from Berlin", "the Sales department".
@@ -68,7 +68,11 @@ impl Matching<'_> {
                 Vec::from_iter(columns.filter_map(|column| Some((column, self.rows_with(column, at..end, is_whole)?))));
             if !fitting.is_empty() {
                 let (column, holds) = only_best(fitting, |(column, _)| self.are_placed_in(*column, at..end))?;
-                return self.take_cells(at..end, column, holds);
+                // "Amazon" is "Amazon Marketplace" too, but "read" is not "to read".
+                let is_widened =
+                    is_whole && !self.words[at].is_common() && self.sheet.columns[column].kind == Kind::Words;
+                let wider = is_widened.then(|| self.rows_with(column, at..end, false)).flatten();
+                return self.take_cells(at..end, column, wider.unwrap_or(holds));
             }
         }
         Some(())
@@ -78,14 +82,14 @@ impl Matching<'_> {
         // "Who is Eva's doctor?" does not ask whose doctor she is.
         let is_place =
             self.after("in at on from with в во из на", words.start).is_some() || self.is_governed(words.start);
-        if self.words[0].is("who кто") && self.words[words.start].is_name && !is_place {
+        if self.words[0].is(WHO) && self.words[words.start].is_name && !is_place {
             return None;
         }
         self.is_open[words.clone()].fill(false);
         self.names[words.clone()].fill(None);
         self.is_about_it = true;
         let cells = self.sheet.columns[column].cells().zip(&holds).filter(|(_, holds)| **holds);
-        let text = listed(BTreeSet::from_iter(cells.map(|(cell, _)| cell)), VALUES_SHOWN, ", ");
+        let text = listed(BTreeSet::from_iter(cells.map(|(cell, _)| cell)), FITS_SHOWN, ", ");
         self.add(words.start, Condition { column, form: Form::Value, text, holds })
     }
 }

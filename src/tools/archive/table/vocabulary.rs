@@ -1,14 +1,19 @@
 //! The words, in English and Russian, of which a question to a table is made, besides the table's own.
 
 pub(super) const FILLER: &str = "what which who how many much when is are was were be been do does did have has had i we me my our us \
-    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose \
+    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money \
     что кто кого сколько когда какой какая какое какие каков какова каком какую каких был была было были есть я мы меня мне нас \
-    мой моя мои моих моей наш* в во на с со из у за для и или все всех среди еще скажи покажи перечисли пожалуйста";
+    мой моя мои моих моей наш* в во на с со из у за для и или все всех денег среди еще скажи покажи перечисли пожалуйста";
 /// These say no more than that the table has such a row.
 pub(super) const VERBS: &str = "work works worked come came go went visit visited get got buy bought read made make take took live lives \
     send sent gave put use used finish finished recorded listed прочита* прочел прочла ответил* залил* работа* приход* ходил* ездил* купил* покупал* живет живут составил* составляет";
 pub(super) const ROWS: &str = "row* entr* record* item* thing* everything different times transaction* payment* purchase* \
     table file spreadsheet statement account строк* запис* раз раза платеж* покуп* таблиц* файл*";
+/// Where rows have a status, these are true only of some.
+pub(super) const COMPLETING: &str = "read finish* send sent прочита* прочел прочла ответил*";
+pub(super) const WHO: &str = "who кто";
+pub(super) const WHEN: &str = "when когда";
+pub(super) const MUCH: &str = "much сколько";
 pub(super) const DENIALS: &str = "not except excluding without не кроме без";
 pub(super) const GROUPING: &str = "per each by по кажд*";
 pub(super) const SUMS: &str = "total sum altogether overall combined всего итого общ* сумм*";
@@ -18,7 +23,7 @@ pub(super) const SPENDING: &str = "spend spent spending pay paid payment* expens
     покуп* потра* трат* заплат* платил* платеж* ушло расход* стоит стоил* стоят обход* обош* наидорог* наидешев*";
 pub(super) const PAST: &str = "did have has spent far потра* заплат* платил* ушло заработал* продал* продан*";
 /// Phrases, with `|` between them, and what stands for them. `@` marks what is said of dates.
-pub(super) const PHRASES: [(&str, &str); 29] = [
+pub(super) const PHRASES: [(&str, &str); 32] = [
     ("at least|no less than|не меньше|не менее", ">="),
     ("at most|no more than|up to|не больше|не более", "<="),
     ("most expensive|dearest|дороже всего|дороже всех", "priciest"),
@@ -46,29 +51,34 @@ pub(super) const PHRASES: [(&str, &str); 29] = [
     ("add up|sum up", "total"),
     ("aren't|isn't|weren't|haven't|hasn't|don't|doesn't|didn't", "not"),
     ("unpaid", "not paid"),
+    ("yet to|still to|still have to", "not"),
+    ("have to|has to", "must"),
+    ("get paid|got paid", "earn"),
     ("so far|in all", "total"),
     ("how often", "how many times"),
 ];
 
 /// The names of columns, in the order of choice.
-pub(super) const MONEY: &str =
-    "total amount sum cost paid spent debit expense* actual fee charge price сумма итого стоимость расход* цена";
+pub(super) const MONEY: &str = "total amount sum cost paid spent actual fee charge price сумма итого стоимость цена";
+pub(super) const DEBIT: &str = "out debit withdraw* expense* списание расход*";
+pub(super) const CREDIT: &str = "in credit income доход приход поступление";
 pub(super) const QUANTITY: &str = "quantity qty count stock units headcount количество кол остаток";
 const PAY: &str = "salary wage* pay income earnings зарплата оклад доход";
 pub(super) const TIME: &str = "hours duration minutes time часы часов длительность время";
 const HEIGHT: &str = "height рост высота";
 const WEIGHT: &str = "weight вес масса";
-const AGE: &str = "age возраст";
+pub(super) const AGE: &str = "age возраст";
 pub(super) const BIRTH: &str = "born birth* dob рожден*";
 pub(super) const PERSON: &str =
     "name employee person customer client author payee student guest фио имя сотрудник фамилия клиент автор";
 /// Words of a question, and the columns that they ask about.
-pub(super) const IMPLIED: [(&str, &str); 11] = [
+pub(super) const IMPLIED: [(&str, &str); 12] = [
     ("time времени", TIME),
     ("earn* paid зарабат* получа*", PAY),
+    (SPENDING, DEBIT),
     (SPENDING, MONEY),
-    ("money amount bill billed transaction* денег", MONEY),
-    ("rating* rated score* оценк* балл*", "rating stars score grade mark оценка балл"),
+    ("amount bill billed transaction*", MONEY),
+    ("best worst rating* rated score* оценк* балл*", "rating stars score grade mark оценка балл"),
     ("sell sells sold продал* продан*", "sold sales quantity qty units revenue продажи количество выручка"),
     ("tallest shortest наивысок* наинизк*", HEIGHT),
     ("weigh weighs heaviest lightest наитяжел* наилегк*", WEIGHT),
@@ -89,7 +99,7 @@ pub(super) const KINDS: [(&str, &str); 4] = [
     ("film films movie* фильм*", "director режиссер"),
 ];
 pub(super) const MONTHS: &str = "month months месяц месяца месяце месяцам месяцев";
-pub(super) const HIGHEST: &str = "highest largest biggest greatest maximum max top best priciest tallest heaviest longest oldest \
+pub(super) const HIGHEST: &str = "highest largest biggest greatest maximum max best priciest tallest heaviest longest oldest \
     наибольш* наивысок* наикрупн* наидорог* наитяжел* наидлинн* наистар* максимальн*";
 pub(super) const LOWEST: &str = "lowest smallest minimum min worst cheapest shortest lightest youngest \
     наименьш* наинизк* наималеньк* наидешев* наилегк* наикоротк* наимолод* минимальн*";
