@@ -97,6 +97,10 @@ fn lines(passages: &[Passage]) -> impl Iterator<Item = Source> {
 }
 
 impl Snapshot {
+    pub(crate) fn has_tables(&self) -> bool {
+        self.outlines().any(|(_, outline)| outline.has_table)
+    }
+
     /// The keys of the documents that have a table, and each of `terms` in their text or, with any ending, in their path.
     pub(crate) fn with_tables(&self, terms: &[String]) -> Result<Vec<&str>> {
         let mut keys = Vec::new();

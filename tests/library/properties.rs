@@ -196,8 +196,23 @@ mod archives {
         }
     }
 
+    const CELLS: &str =
+        ";|;|;|\n|\n|Food|Total|yes|1|0|-2,5|1.200|(3)|$|EUR|99999999999999999999999999999|31.12.9999|1/2/26|İ|: ";
+    const QUERIES: &str = "how much |how many |who |did i spend |total |average |highest |most |by |month |kind |food |not |and |\
+        over |5 |in |may |to |2026 |last year |31 february |сколько |самый |с |paid |@month+";
+
     proptest! {
         #![proptest_config(seeded(24))]
+
+        #[test]
+        fn no_table_and_no_question_crash_a_reckoning(cells in soup(CELLS, 30), questions in vec(soup(QUERIES, 7), 20)) {
+            let folder = Folder::new([("a.csv", format!("Date;Kind;Amount;Paid\n1.5.2026;Food;1;no\n2.5.2026;Tea;2;yes\n{cells}"))]);
+            let tools = Toolbox::new(ruki::tools::archive_tools(&folder.open())).unwrap();
+            for question in questions {
+                let output = tools.call("query_table", &json!({"question": question}), &Context::default());
+                prop_assert!(!output.error, "{question}: {}", output.text);
+            }
+        }
 
         #[test]
         fn a_look_up_cites_only_what_a_file_holds(text in soup(PROSE, 40), asked in soup(PROSE, 5), reply in soup(PROSE, 9)) {

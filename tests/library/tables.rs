@@ -67,6 +67,8 @@ fn rows_are_chosen_by_value_bound_period_and_denial() {
             ("Which month did I spend the most?", "Sum of Amount – 2026-10: 264.20 "),
             ("What is my average spending per month?", ""),
             ("How much did I spend a month?", ""),
+            ("How much did I spend in October last year?", "Sum of Amount: 264.20 "),
+            ("How much did I spend in November and October?", "Sum of Amount: 312.25 "),
             ("Which month was the most expensive?", "Sum of Amount – 2026-10: 264.20 "),
             ("What did I spend the most on?", "Sum of Amount – Groceries: 264.00 "),
             ("How much did I spend from November to October 2026?", "Sum of Amount: 312.25 "),

@@ -112,12 +112,13 @@ impl<'a> Written<'a> {
         let is_minus = |sign: char| "-−–".contains(sign);
         let [before, after] =
             sides.map(|side| side.trim_matches(|sign: char| is_minus(sign) || " \u{a0}+".contains(sign)));
-        let is_currency = Unit::named(&before.to_lowercase()).is_some();
-        let is_alone = before.is_empty() && !after.contains(|sign: char| sign.is_ascii_digit() || sign == ' ')
-            || is_currency && after.is_empty();
+        let is_alone = match before {
+            "" => !after.contains(|sign: char| sign.is_ascii_digit() || sign == ' '),
+            currency => after.is_empty() && Unit::named(&currency.to_lowercase()).is_some(),
+        };
         let is_negative =
             bracketed.is_some() || sides[0].contains(is_minus) || sides[1].starts_with(is_minus) && sides[1].len() == 1;
-        let unit = if before.is_empty() { after.trim_end_matches('.') } else { before };
+        let unit = if before.is_empty() { after.trim_end_matches(['.', ',']) } else { before };
         is_alone.then_some(Self { digits: &cell[place], plain: plain?, is_negative, unit })
     }
 

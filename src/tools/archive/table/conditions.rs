@@ -1,6 +1,5 @@
 //! The conditions that choose rows: a bound, a period, a mark, and how each joins the others.
 
-use jiff::ToSpan;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 
@@ -162,22 +161,17 @@ impl Matching<'_> {
             let (days, length) = periods::leading(self.words.get(at..)?, &self.sheet.columns[column], today)?;
             Some((days, at + length))
         };
-        let Some(([mut first, mut last], mut end)) = period_at(at) else { return Some(()) };
-        let before = self.after("@> @>= @< с со по", at);
+        let Some(([first, mut last], mut end)) = period_at(at) else { return Some(()) };
+        let before = self.after("@> @>= @< с со to по", at);
         let mut sign = match before.map(|before| self.words[before].text.as_str()) {
             Some("с" | "со") => ">=",
-            Some("по") => "<=",
+            Some("to" | "по") => "<=",
             sign => sign.unwrap_or_default().trim_start_matches('@'),
         };
         if self.words.get(end).is_some_and(|next| next.is("to until по @<"))
             && let Some(([_, until], after)) = period_at(end + 1)
         {
-            // In "from November to March", each has been put in its latest year.
-            if first > until {
-                first =
-                    first.checked_sub(1.year()).ok().filter(|_| self.words[at].month().is_some() && end == at + 1)?;
-            }
-            (last, end, sign) = (until, after, matches!(sign, "" | ">=").then_some("")?);
+            (last, end, sign) = (until, after, (matches!(sign, "" | ">=") && first <= until).then_some("")?);
         }
         self.is_open[before.unwrap_or(at)..end].fill(false);
         let (form, text) = match sign {

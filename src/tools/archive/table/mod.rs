@@ -56,7 +56,14 @@ fn is_in_prose(archive: &Snapshot, question: &str, wanted: &[String]) -> Result<
 
 /// Each table that fits best gets a paragraph. One may be a copy of another, so they are never added together.
 fn answer(archive: &Snapshot, text: &str, context: &Context) -> Result<Option<ToolOutput>> {
-    let Some(question) = Question::read(text) else { return Ok(None) };
+    let Some(question) = archive.has_tables().then(|| Question::read(text)).flatten() else { return Ok(None) };
+    // This spares reading a whole table only to leave its one row to the look-up.
+    if question.is_plain()
+        && let [Ok(only)] = &Vec::from_iter(archive.passages_with(&query_terms(text))?.take(2))[..]
+        && only.place.row.is_some()
+    {
+        return Ok(None);
+    }
     let (subjects, wording) = (question.subjects(), Wording::of(text));
     let (mut reports, mut is_reckoned) = (Vec::new(), false);
     for key in archive.with_tables(&subjects)? {

@@ -12,6 +12,10 @@ pub(super) fn year_named(word: &Word) -> Option<i16> {
     word.text.parse().ok().filter(|year| dates::YEARS.contains(year)).map(|year| year as i16)
 }
 
+fn names_year(word: &Word) -> bool {
+    year_named(word).is_some() || word.is("@year*")
+}
+
 fn whole_month(day: Date) -> [Date; 2] {
     [day.first_of_month(), day.last_of_month()]
 }
@@ -21,12 +25,17 @@ fn whole_year(day: Date) -> [Date; 2] {
 }
 
 /// The first and last day of the period that `words` begin with, and how many of them it takes.
-/// A month with no year is in the next year that the question names, or else the last that `days` have it in.
+/// A month with no year is the last before the next period of the question, or else the last that `days` have.
 pub(super) fn leading(words: &[Word], days: &Column, today: Date) -> Option<([Date; 2], usize)> {
     let day_of = |month: i8, day: i8, year: Option<i16>| {
         let all = days.figures().iter().flatten().flatten().flat_map(Figure::day);
         let having = all.filter(|own| own.month() == month).map(|own| own.year());
-        let year = year.or_else(|| words.iter().find_map(year_named)).or_else(|| having.max());
+        let before_next = || {
+            let at = (1..words.len()).find(|at| names_year(&words[*at]) || words[*at].month().is_some())?;
+            let ([_, next], _) = leading(&words[at..], days, today)?;
+            Some(next.year() - i16::from(month > next.month()))
+        };
+        let year = year.or_else(before_next).or_else(|| having.max());
         Date::new(year.unwrap_or(today.year()), month, day).ok()
     };
     let (first, second) = (words.first()?, words.get(1));
@@ -37,7 +46,7 @@ pub(super) fn leading(words: &[Word], days: &Column, today: Date) -> Option<([Da
     } else if let Some(year) = year_named(first) {
         (whole_year(Date::new(year, 1, 1).ok()?), 1)
     } else if let Some(month) = first.month() {
-        (whole_month(day_of(month, 1, None)?), 1 + usize::from(second.and_then(year_named).is_some()))
+        (whole_month(day_of(month, 1, None)?), 1 + usize::from(second.is_some_and(names_year)))
     } else {
         // 03/04/2027 may be either month.
         let date = dates::find(&first.text).pop().filter(|date| !has_doubtful_order(&first.text) || date.day > 12)?;

@@ -95,7 +95,9 @@ impl Matching<'_> {
     }
 
     fn sum(&self) -> Option<Operation> {
-        let is_meant = |column: &usize| self.names.contains(&Some(*column)) || !self.is_price_of_one(*column);
+        let is_each_one = self.sheet.called(QUANTITY, Kind::Figures).is_none();
+        let is_meant =
+            |column: &usize| !self.is_price_of_one(*column) || is_each_one && self.names.contains(&Some(*column));
         let is_running =
             |column: &usize| self.sheet.columns[*column].is_called("balance odometer баланс сальдо одометр");
         self.figures().filter(|column| is_meant(column) && !is_running(column)).map(Operation::Sum)
@@ -165,8 +167,8 @@ impl Matching<'_> {
     /// For a question with a word such as "highest", at `at`.
     fn extreme(&self, at: usize) -> Option<Plan> {
         let word = &self.words[at];
-        let is_of_sums =
-            self.has_open(SUMS) || self.shared_label().is_some() && (self.has("spending") || self.has(MONTHS));
+        let is_of_sums = self.has_open(SUMS)
+            || self.shared_label().is_some() && (self.has("spending category категория") || self.has(MONTHS));
         if let Some(end) = word.end(MOST, LEAST).or(word.end(HIGHEST, LOWEST).filter(|_| is_of_sums)) {
             return self.most(end);
         }

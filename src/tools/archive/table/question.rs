@@ -93,6 +93,17 @@ impl Question {
             .then_some(Self { words })
     }
 
+    /// Whether it only names columns and values, as "What is Ada's salary?" does.
+    pub fn is_plain(&self) -> bool {
+        let asks_more = |word: &Word| {
+            [WHEN, MUCH, DENIALS, "many"].iter().any(|list| word.is(list))
+                || word.terms.is_empty()
+                || word.is_operation()
+                || super::periods::year_named(word).is_some()
+        };
+        !self.words.iter().any(asks_more)
+    }
+
     /// The word by which it asks about months, as in "per month".
     pub fn month_word(&self) -> Option<&str> {
         self.words.iter().find(|word| word.is(MONTHS)).map(|word| word.text.as_str())

@@ -5,17 +5,15 @@ use rust_decimal::Decimal;
 use super::column::Kind;
 use super::conditions::{Condition, Form};
 use super::matching::Matching;
+use super::question::Word;
 use super::vocabulary::{CREDIT, DEBIT, MONEY, SPENDING};
 use crate::prose;
 
 impl Matching<'_> {
     /// "How much did Acme pay me?"
     pub fn asks_of_income(&self) -> bool {
-        self.has(SPENDING)
-            && self
-                .words
-                .array_windows()
-                .any(|[a, b]| a.is("pay paid") && b.is("me us") || a.is("мне нам") && b.is(SPENDING))
+        let is_to_me = |[a, b]: &[Word; 2]| a.is("pay paid") && b.is("me us") || a.is("мне нам") && b.is(SPENDING);
+        self.words.array_windows().any(is_to_me) || matches!(self.words, [.., a, b] if a.is("paid") && b.is("in"))
     }
 
     fn asks_of_spending(&self) -> bool {

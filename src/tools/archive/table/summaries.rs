@@ -12,7 +12,7 @@ const AFTER_SUBTOTAL: &str = "tax vat discount ндс скидка";
 fn is_summary(row: &Row, is_short: bool, is_last: bool, follows_summary: bool) -> bool {
     let is_dated = || row.cells().any(|(_, cell)| !dates::find(cell).is_empty());
     let names_one = |cell: &str| match &prose::word_list(cell)[..] {
-        [only] if prose::is_among(ALONE, only) => true,
+        [only] if prose::is_among(ALONE, only) => !is_dated(),
         [first, ..] if follows_summary && prose::is_among(AFTER_SUBTOTAL, first) => true,
         // A shop may be called Total.
         [first, rest @ ..] if first == "total" && !is_last => {
