@@ -242,12 +242,18 @@ fn the_calendar_counts_to_a_date_of_the_archive() {
     let lease = "The lease began on 1 May 2023 and ends on 30 April 2027.";
     let counted = |count| format!("{lease}\nFrom {count}.");
     check(
-        &Folder::new([("flat.md", lease), ("визит.txt", "Приём у врача 20 января.")]),
+        &Folder::new([
+            ("flat.md", lease),
+            ("визит.txt", "Приём у врача 20 января."),
+            ("party.md", "Christmas party: 18 December"),
+        ]),
         &[
             ("How many days until the lease ends?", &counted("9 January 2027 to 30 April 2027 is 111 days")),
             ("How long since the lease began?", &counted("1 May 2023 to 9 January 2027 is 3 years 8 months 8 days")),
             ("Сколько дней осталось до приёма у врача?", "Приём у врача 20 января.\nС 9 января 2027 года до 20 января"),
+            ("How long is left on the lease?", &counted("9 January 2027 to 30 April 2027 is 111 days")),
             ("How many days until my flight?", ""),
+            ("How many days until Christmas?", ""),
         ],
     );
 }

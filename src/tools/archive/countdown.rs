@@ -40,13 +40,14 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let Some((place, link)) = link else { return Ok(None) };
     let (opening, subject) = question.split_at(place.end);
     let count = |date: &str| clock::reckoned(&Context { question: format!("{opening} {date}"), ..context.clone() });
-    if count("1 May").is_none() || prose::telling_words(subject).next().is_none() {
+    // The calendar knows Christmas by itself, whatever the archive says of a party.
+    let needs_date = count("1 May").is_some() && count(subject).is_none();
+    if !needs_date || prose::telling_words(subject).next().is_none() {
         return Ok(None);
     }
     // Of a lease's two dates, one has passed.
-    let today = context.now.date();
+    let today = (context.now.year() as u32, context.now.month() as u32, context.now.day() as u32);
     let is_that_way = |date: &dates::Written| {
-        let today = (today.year() as u32, today.month() as u32, today.day() as u32);
         date.year
             .map(|year| (year, date.month, date.day))
             .is_none_or(|day| day == today || (day > today) == prose::is_among(AHEAD, &link))

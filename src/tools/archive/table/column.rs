@@ -7,17 +7,16 @@ use jiff::civil::Date;
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
+use super::cells::{Written, date_in, has_doubtful_order};
 use super::vocabulary::{MONEY, QUANTITY, TIME};
 use crate::archive::{Row, terms};
 use crate::units::Unit;
-use crate::{dates, numbers, prose};
+use crate::{dates, prose};
 
 /// So many filled cells tell what kind a column is.
 const SAMPLE: usize = 50;
 /// The figures of such a column only name things.
 const IDENTIFIERS: &str = "id no nr code phone zip year номер код телефон год";
-/// A year of two digits from this one on is in the last century, as POSIX has it.
-const PIVOT_YEAR: &str = "69";
 const YES: &str = "yes y true x да истина";
 const NO: &str = "no n false нет ложь";
 
@@ -92,75 +91,6 @@ pub(super) fn unit_key(unit: &str) -> String {
 pub(super) fn are_one_unit<'a>(units: impl Iterator<Item = &'a str>) -> bool {
     let spellings = HashSet::<_>::from_iter(units.filter(|unit| !unit.is_empty()));
     HashSet::<_>::from_iter(spellings.into_iter().map(unit_key)).len() < 2
-}
-
-/// A cell that is one figure.
-struct Written<'a> {
-    digits: &'a str,
-    plain: String,
-    is_negative: bool,
-    unit: &'a str,
-}
-
-impl<'a> Written<'a> {
-    fn of(cell: &'a str) -> Option<Self> {
-        // Accountants put a loss in brackets.
-        let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let cell = bracketed.unwrap_or(cell);
-        let numbers::Number { place, plain } = numbers::find(cell).next()?;
-        let sides = [&cell[..place.start], &cell[place.end..]];
-        let is_minus = |sign: char| "-−–".contains(sign);
-        let [before, after] =
-            sides.map(|side| side.trim_matches(|sign: char| is_minus(sign) || " \u{a0}+".contains(sign)));
-        let is_alone = match before {
-            "" => !after.contains(|sign: char| sign.is_ascii_digit() || sign == ' '),
-            currency => after.is_empty() && Unit::named(&currency.to_lowercase()).is_some(),
-        };
-        let is_negative =
-            bracketed.is_some() || sides[0].contains(is_minus) || sides[1].starts_with(is_minus) && sides[1].len() == 1;
-        let unit = if before.is_empty() { after.trim_end_matches(['.', ',']) } else { before };
-        is_alone.then_some(Self { digits: &cell[place], plain: plain?, is_negative, unit })
-    }
-
-    /// The mark of a figure such as 1.284, which may be a thousand and more or a fraction.
-    fn doubtful_mark(&self) -> Option<char> {
-        let (whole, rest) = self.digits.split_once(['.', ','])?;
-        (whole.len() <= 3 && !whole.starts_with('0') && rest.len() == 3)
-            .then(|| self.digits.as_bytes()[whole.len()].into())
-    }
-
-    /// The decimal mark that it shows its column to have.
-    fn decimal_mark(&self) -> Option<char> {
-        let last = self.digits.chars().rfind(|sign| ".,".contains(*sign)).filter(|_| self.doubtful_mark().is_none())?;
-        Some(if (last == '.') == self.plain.contains('.') { '.' } else { ',' })
-    }
-}
-
-fn date_in(cell: &str) -> Option<dates::Written> {
-    // "14-Jan-26", "3.4.26" and "2026/04/03" are spelled as prose has dates.
-    let first = cell.split(' ').next().unwrap_or_default();
-    let spelled = match Vec::from_iter(first.split(['-', '.', '/']))[..] {
-        [year, month, day] if year.len() == 4 => format!("{year}-{month}-{day}"),
-        [day, month, year] if [2, 4].contains(&year.len()) => {
-            let century = if year.len() == 4 {
-                ""
-            } else if year < PIVOT_YEAR {
-                "20"
-            } else {
-                "19"
-            };
-            let mark = if month.contains(char::is_alphabetic) { ' ' } else { '.' };
-            format!("{day}{mark}{month}{mark}{century}{year}")
-        }
-        _ => cell.into(),
-    };
-    // A weekday may stand before it, and a time after it.
-    dates::find(&spelled).into_iter().next().filter(|date| date.year.is_some() && date.place.len() * 3 >= cell.len())
-}
-
-/// Whether a date's first number may be its day or its month.
-pub(super) fn has_doubtful_order(date: &str) -> bool {
-    date.split_once(['/', '-']).is_some_and(|(first, rest)| first.len() <= 2 && rest.starts_with(char::is_numeric))
 }
 
 impl<'a> Column<'a> {

@@ -1,6 +1,7 @@
 //! A question about many rows of a table: their total, their number, the highest. A look-up reads only a few,
 //! and a small model cannot add. So ruki reckons, if the table accounts for every word of the question.
 
+mod cells;
 mod column;
 mod conditions;
 mod doubts;
@@ -19,7 +20,7 @@ mod wording;
 
 use self::query::{Operation, Query};
 use self::question::Question;
-use self::report::{SOURCES_SHOWN, report};
+use self::report::{Report, SOURCES_SHOWN, report};
 use self::sheet::Sheet;
 use self::wording::{Wording, fill};
 use super::search::search;
@@ -71,12 +72,12 @@ fn answer(archive: &Snapshot, text: &str, context: &Context) -> Result<Option<To
         for sheet in archive.tables(key)?.iter_mut().filter_map(|table| Sheet::new(table, question.month_word())) {
             let Some(query) = Query::read(&question, &sheet, context.now.date()) else { continue };
             is_reckoned |= query.plan.operation != Operation::List;
-            reports
-                .extend(report(&query, &sheet, wording).map(|own| ((!own.sources.is_empty(), query.closeness), own)));
+            let ranked = |own: Report| ((query.closeness, !own.sources.is_empty()), own);
+            reports.extend(report(&query, &sheet, wording).map(ranked));
         }
     }
-    let wanted = if is_reckoned || subjects.is_empty() { query_terms(text) } else { subjects };
     let Some(best) = reports.iter().map(|(rank, _)| *rank).max() else { return Ok(None) };
+    let wanted = if is_reckoned || subjects.is_empty() { query_terms(text) } else { subjects };
     if is_in_prose(archive, text, &wanted)? {
         return Ok(None);
     }

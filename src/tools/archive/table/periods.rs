@@ -3,7 +3,8 @@
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::column::{Column, Figure, has_doubtful_order};
+use super::cells::has_doubtful_order;
+use super::column::{Column, Figure};
 use super::question::Word;
 use super::vocabulary::AFTER_YEAR;
 use crate::dates;
