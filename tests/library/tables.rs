@@ -67,6 +67,7 @@ fn rows_are_chosen_by_value_bound_period_and_denial() {
             ("Which month did I spend the most?", "Sum of Amount – 2026-10: 264.20 "),
             ("What is my average spending per month?", ""),
             ("How much did I spend a month?", ""),
+            ("How much did I spend over 2026?", ""),
             ("How much did I spend in October last year?", "Sum of Amount: 264.20 "),
             ("How much did I spend in November and October?", "Sum of Amount: 312.25 "),
             ("Which month was the most expensive?", "Sum of Amount – 2026-10: 264.20 "),
@@ -177,6 +178,13 @@ fn no_row_is_dropped_or_taken_for_another() {
         ("Text,Balance\nRent,900\nFood,850", "What is my total balance?", ""),
         ("Title,Author,Status\nEmma,Austen,read\nUbik,Dick,to read", "How many books did I finish?", ""),
         ("Title,Author,Status\nEmma,Austen,read\nUbik,Dick,to read", "How many books did I read?", "Count: 1 "),
+        ("Wine,Bottles,Price\nSoave,30,£9\nBarolo,2,£40", "Wines that cost over £25 a bottle", "Wine: Barolo; "),
+        (
+            "Charity,Given (£)\nShelter,40\nOxfam,2\nShelter,5",
+            "How much did I give to Shelter?",
+            "Sum of Given (£): 45 ",
+        ),
+        ("Project,Hrs\nAtlas,6.5\nAtlas,2\nBeacon,1", "How many hours did I work on Atlas?", "Sum of Hrs: 8.5 "),
         ("Name,Time\nAnn,12.1\nBob,13.5", "Who has the best time?", ""),
     ] {
         check(&Folder::new([("a.csv", table)]), &[(question, start)]);
@@ -252,6 +260,7 @@ fn the_calendar_counts_to_a_date_of_the_archive() {
             ("How long since the lease began?", &counted("1 May 2023 to 9 January 2027 is 3 years 8 months 8 days")),
             ("Сколько дней осталось до приёма у врача?", "Приём у врача 20 января.\nС 9 января 2027 года до 20 января"),
             ("How long is left on the lease?", &counted("9 January 2027 to 30 April 2027 is 111 days")),
+            ("Через сколько дней приём у врача?", "Приём у врача 20 января.\nС 9 января"),
             ("How many days until my flight?", ""),
             ("How many days until Christmas?", ""),
         ],

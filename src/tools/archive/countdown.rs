@@ -10,6 +10,12 @@ const AHEAD: &str = "until till до";
 const BACK: &str = "since ago с со";
 /// A source is likely to have other words for these.
 const IDLE: &str = "go went see last next";
+const REWORDED: [(&str, &str); 4] = [
+    (" left on ", " left until "),
+    ("Через сколько дней ", "Сколько дней до "),
+    ("через сколько дней ", "сколько дней до "),
+    (" с тех пор", " с"),
+];
 const SENTENCES_SHOWN: usize = 3;
 
 /// The sentences that have a date and all of `subject`, as little of it as may be in their titles.
@@ -31,7 +37,7 @@ fn dated_sentences(archive: &Snapshot, subject: &str) -> Result<Vec<Source>> {
 }
 
 pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
-    let question = &question.replace(" left on ", " left until ");
+    let question = &REWORDED.iter().fold(question.to_owned(), |text, (phrase, plain)| text.replacen(phrase, plain, 1));
     let mut words = prose::words(question);
     let link = words
         .next()

@@ -8,9 +8,10 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
 use super::cells::{Written, date_in, has_doubtful_order};
-use super::vocabulary::{MONEY, QUANTITY, TIME};
+use super::vocabulary::{MONEY, PAY, PRICE, QUANTITY, RUNNING, SHORT_FORMS, TIME};
 use crate::archive::{Row, terms};
-use crate::units::Unit;
+use crate::numbers::CURRENCIES;
+use crate::units::{Measure, Unit};
 use crate::{dates, prose};
 
 /// So many filled cells tell what kind a column is.
@@ -59,6 +60,8 @@ pub(super) type Figures = Result<Vec<Option<Figure>>, String>;
 
 pub(super) struct Column<'a> {
     pub name: &'a str,
+    /// Those of its name, spelled out, and "money" for a plain amount of that.
+    words: Vec<String>,
     /// Those of its name that say something.
     pub terms: Vec<String>,
     pub kind: Kind,
@@ -77,10 +80,6 @@ pub(super) fn day_number(date: Date) -> Decimal {
     (i32::from(date.year()) * 10_000 + i32::from(date.month()) * 100 + i32::from(date.day())).into()
 }
 
-fn telling_terms(text: &str) -> Vec<String> {
-    prose::telling_words(text).flat_map(|(_, word)| terms(&word)).collect()
-}
-
 /// One name for all spellings of a unit.
 pub(super) fn unit_key(unit: &str) -> String {
     let unit = unit.to_lowercase();
@@ -95,12 +94,21 @@ pub(super) fn are_one_unit<'a>(units: impl Iterator<Item = &'a str>) -> bool {
 
 impl<'a> Column<'a> {
     fn of_words(name: &'a str, index: usize, rows: &'a [Row]) -> Self {
-        let (terms, derived, figures, cell_terms) = (telling_terms(name), Vec::new(), OnceCell::new(), OnceCell::new());
-        Self { name, terms, kind: Kind::Words, units: None, index, rows, derived, figures, cell_terms }
+        let in_full = |word: String| {
+            SHORT_FORMS.iter().find(|(short, _)| *short == word).map_or(word, |(_, full)| full.to_string())
+        };
+        let words = Vec::from_iter(prose::word_list(name).into_iter().map(in_full));
+        let terms = words.iter().filter(|word| !prose::is_little(word)).flat_map(|word| terms(word)).collect();
+        let (derived, figures, cell_terms) = (Vec::new(), OnceCell::new(), OnceCell::new());
+        Self { name, words, terms, kind: Kind::Words, units: None, index, rows, derived, figures, cell_terms }
     }
 
     pub fn new(name: &'a str, index: usize, rows: &'a [Row]) -> Self {
-        let this = Self::of_words(name, index, rows);
+        let mut this = Self::of_words(name, index, rows);
+        let is_money = this.unit().is_some_and(|unit| unit.measure == Measure::Money);
+        if is_money && ![PRICE, PAY, RUNNING].iter().any(|names| this.is_called(names)) {
+            this.words.push("money".into());
+        }
         let sample = Vec::from_iter(this.cells().filter(|cell| !cell.is_empty()).take(SAMPLE));
         let are_most = |test: fn(&str) -> bool| 2 * sample.iter().filter(|cell| test(cell)).count() > sample.len();
         let is_measure = [MONEY, QUANTITY, TIME].iter().any(|names| this.is_called(names));
@@ -125,14 +133,14 @@ impl<'a> Column<'a> {
 
     /// The one in its name, or else in its first figure. A price per litre is not in litres.
     pub fn unit(&self) -> Option<Unit> {
-        let mut in_name =
-            prose::words(self.name).map(|(_, word)| word).take_while(|word| !prose::is_among("per за", word));
-        let in_cell = || Unit::named(&self.cells().find_map(Written::of)?.unit.to_lowercase());
-        in_name.find_map(|word| Unit::named(&word)).or_else(in_cell)
+        let words = self.words.iter().map(String::as_str).take_while(|word| !prose::is_among("per за", word));
+        let mut in_name = self.name.matches(|sign| CURRENCIES.contains(sign)).chain(words);
+        let in_cell = || Unit::named(&self.cells().take(SAMPLE).find_map(Written::of)?.unit.to_lowercase());
+        in_name.find_map(Unit::named).or_else(in_cell)
     }
 
     pub fn is_called(&self, list: &str) -> bool {
-        prose::any_among(list, &prose::word_list(self.name))
+        prose::any_among(list, &self.words)
     }
 
     pub fn cell(&self, row: usize) -> &str {

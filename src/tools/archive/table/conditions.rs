@@ -119,15 +119,24 @@ impl Matching<'_> {
         (0..self.sheet.rows.len()).map(|row| value(row).is_some_and(fits)).collect()
     }
 
-    fn bounded_column(&self, at: usize, figure: &Word) -> Option<usize> {
+    fn bounded_column(&self, at: usize, figure: &Word, unit: Option<Unit>) -> Option<usize> {
+        let is_in_unit = |column: &usize| unit.is_some() && self.sheet.columns[*column].unit() == unit;
+        if let [only] = Vec::from_iter(self.sheet.of_kind(Kind::Figures).filter(is_in_unit))[..] {
+            return Some(only);
+        }
         // "Employees over 40"
         if at > 0 && self.words[at - 1].signs() == Some(PERSON) {
             return self.sheet.called(AGE, Kind::Figures);
         }
         // "Over 2026" may mean that year.
-        let may_be_year = periods::year_named(figure).is_some() && self.date_column(at).is_some();
+        let may_be_year =
+            periods::year_named(figure).is_some_and(|year| year % 100 != 0) && self.date_column(at).is_some();
         let usual = || self.implied(Kind::Figures).or_else(|| self.sheet.called(MONEY, Kind::Figures));
-        self.named_near(at, Kind::Figures).or_else(|| usual().filter(|_| !may_be_year || figure.text.ends_with("00")))
+        // In "cost over 25 a bottle", the word before the bound tells its column.
+        let before = self.words[..at].last().filter(|_| self.names[at - 1].is_none());
+        let implied = before.and_then(|word| self.implied_by(word, Kind::Figures));
+        let named = self.named_near(at, Kind::Figures);
+        if may_be_year { named } else { implied.or(named).or_else(usual) }
     }
 
     /// "Over 50 euros"
@@ -137,15 +146,17 @@ impl Matching<'_> {
         let Some(bound) = Decimal::from_str_exact(digits).ok().filter(|_| sign.is("< <= > >=")) else {
             return Some(());
         };
-        let column = self.bounded_column(at, figure)?;
-        let (own, unit) = (&self.sheet.columns[column], rest.first().filter(|word| Unit::named(&word.text).is_some()));
+        let unit_word = rest.first().map(|word| word.text.as_str()).filter(|word| Unit::named(word).is_some());
+        let asked = figure.text.matches(|sign| CURRENCIES.contains(sign)).next().or(unit_word);
+        let column = self.bounded_column(at, figure, asked.and_then(Unit::named))?;
+        let own = &self.sheet.columns[column];
         let in_cells = own.figures().iter().flatten().flatten().map(|figure| figure.unit.as_str());
         let in_name = own.unit().map(Unit::symbol);
-        let asked = figure.text.matches(|sign| CURRENCIES.contains(sign)).chain(unit.map(|word| word.text.as_str()));
+
         if !are_one_unit(in_cells.chain(in_name).chain(asked)) {
             return None;
         }
-        self.is_open[at..at + 2 + usize::from(unit.is_some())].fill(false);
+        self.is_open[at..at + 2 + usize::from(unit_word.is_some())].fill(false);
         // To spend over 50 is to have less than -50.
         let (sign, bound) = match self.losses().filter(|losses| losses.column == column && bound.is_sign_positive()) {
             Some(_) => (sign.text.chars().map(mirrored).collect(), -bound),

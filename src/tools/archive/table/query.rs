@@ -73,7 +73,10 @@ impl Matching<'_> {
     /// The column of figures that the question names or implies. "Total" names one only if no other word does.
     pub fn asked_figures(&self) -> Option<usize> {
         match self.free(Kind::Figures) {
-            free if free.is_empty() => self.implied(Kind::Figures).or_else(|| self.named_near(0, Kind::Figures)),
+            free if free.is_empty() => {
+                let money = || self.sheet.called(MONEY, Kind::Figures).filter(|_| self.has("money денег"));
+                self.implied(Kind::Figures).or_else(|| self.named_near(0, Kind::Figures)).or_else(money)
+            }
             free => only_best(free, |(at, _)| !self.words[*at].is(SUMS)).map(|(_, column)| column),
         }
     }
@@ -91,15 +94,14 @@ impl Matching<'_> {
     /// A price is for one piece, so beside a quantity it is not what was paid.
     pub fn is_price_of_one(&self, column: usize) -> bool {
         let own = &self.sheet.columns[column];
-        own.is_called("price unit rate цена") && !own.is_called(SUMS) && self.sheet.of_kind(Kind::Figures).count() > 1
+        own.is_called(PRICE) && !own.is_called(SUMS) && self.sheet.of_kind(Kind::Figures).count() > 1
     }
 
     fn sum(&self) -> Option<Operation> {
         let is_each_one = self.sheet.called(QUANTITY, Kind::Figures).is_none();
         let is_meant =
             |column: &usize| !self.is_price_of_one(*column) || is_each_one && self.names.contains(&Some(*column));
-        let is_running =
-            |column: &usize| self.sheet.columns[*column].is_called("balance odometer баланс сальдо одометр");
+        let is_running = |column: &usize| self.sheet.columns[*column].is_called(RUNNING);
         self.figures().filter(|column| is_meant(column) && !is_running(column)).map(Operation::Sum)
     }
 
@@ -212,8 +214,7 @@ impl Matching<'_> {
         }
         let grouping = self.take_grouping();
         // "How much do I pay for rent?" asks for no sum, and "How much did I pay?" does.
-        let adds_up =
-            self.has(MUCH) && self.has(PAST) && self.implied(Kind::Figures).is_some() && !self.has("weigh cost");
+        let adds_up = self.has(MUCH) && self.has(PAST) && self.figures().is_some() && !self.has("weigh cost");
         let operation = match self.counted() {
             // The average per month is one of sums, and not one for each month.
             _ if self.has_open(MEANS) && self.has(MONTHS) => return None,

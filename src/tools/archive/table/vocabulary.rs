@@ -1,12 +1,12 @@
 //! The words, in English and Russian, of which a question to a table is made, besides the table's own.
 
 pub(super) const FILLER: &str = "what which who how many much when is are was were be been do does did have has had i we me my our us \
-    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money \
+    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money into single \
     что кто кого сколько когда какой какая какое какие каков какова каком какую каких был была было были есть я мы меня мне нас \
     мой моя мои моих моей наш* в во на с со из у за для и или все всех денег среди еще скажи покажи перечисли пожалуйста";
 /// These say no more than that the table has such a row.
 pub(super) const VERBS: &str = "work works worked come came go went visit visited get got buy bought read made make take took live lives \
-    send sent gave put use used finish finished recorded listed прочита* прочел прочла ответил* залил* работа* приход* ходил* ездил* купил* покупал* живет живут составил* составляет";
+    own log logged based bring brought send sent gave put use used finish finished recorded listed прочита* прочел прочла ответил* залил* работа* приход* ходил* ездил* купил* покупал* живет живут составил* составляет";
 pub(super) const ROWS: &str = "row* entr* record* item* thing* everything different times transaction* payment* purchase* \
     table file spreadsheet statement account строк* запис* раз раза платеж* покуп* таблиц* файл*";
 /// Where rows have a status, these are true only of some.
@@ -24,12 +24,13 @@ pub(super) const SPENDING: &str = "spend spent spending pay paid payment* expens
 pub(super) const PAST: &str = "did have has spent far потра* заплат* платил* ушло заработал* продал* продан*";
 /// Phrases, with `|` between them, and what stands for them. `@` marks what is said of dates.
 pub(super) const PHRASES: [(&str, &str); 32] = [
+    ("add up to|add up|sum up", "total"),
     ("at least|no less than|не меньше|не менее", ">="),
     ("at most|no more than|up to|не больше|не более", "<="),
     ("most expensive|dearest|дороже всего|дороже всех", "priciest"),
     ("least expensive|дешевле всего|дешевле всех", "cheapest"),
     ("first time|первый раз", "first"),
-    ("apart from|other than|besides", "except"),
+    ("apart from|not counting|other than|besides", "except"),
     ("end up|ended up", ""),
     ("how far", "how much far"),
     ("во сколько", "сколько"),
@@ -48,8 +49,7 @@ pub(super) const PHRASES: [(&str, &str); 32] = [
     ("this year|этом году|этого года|этот год", "@year+0"),
     ("last year|прошлом году|прошлого года|прошлый год", "@year-1"),
     ("number of", "count"),
-    ("add up|sum up", "total"),
-    ("aren't|isn't|weren't|haven't|hasn't|don't|doesn't|didn't", "not"),
+    ("can't|aren't|isn't|weren't|haven't|hasn't|don't|doesn't|didn't", "not"),
     ("unpaid", "not paid"),
     ("yet to|still to|still have to", "not"),
     ("have to|has to", "must"),
@@ -59,22 +59,28 @@ pub(super) const PHRASES: [(&str, &str); 32] = [
 ];
 
 /// The names of columns, in the order of choice.
-pub(super) const MONEY: &str = "total amount sum cost paid spent actual fee charge price сумма итого стоимость цена";
+pub(super) const MONEY: &str =
+    "total amount sum cost paid spent actual fee charge value revenue сумма итого стоимость money price цена";
+pub(super) const PRICE: &str = "price unit rate цена";
+pub(super) const RUNNING: &str = "balance odometer баланс сальдо одометр";
 pub(super) const DEBIT: &str = "out debit withdraw* expense* списание расход*";
 pub(super) const CREDIT: &str = "in credit income доход приход поступление";
 pub(super) const QUANTITY: &str = "quantity qty count stock units headcount количество кол остаток";
-const PAY: &str = "salary wage* pay income earnings зарплата оклад доход";
+pub(super) const PAY: &str = "salary wage* pay income earnings зарплата оклад доход";
 pub(super) const TIME: &str = "hours duration minutes time часы часов длительность время";
 const HEIGHT: &str = "height рост высота";
 const WEIGHT: &str = "weight вес масса";
 pub(super) const AGE: &str = "age возраст";
 pub(super) const BIRTH: &str = "born birth* dob рожден*";
 pub(super) const PERSON: &str =
-    "name employee person customer client author payee student guest фио имя сотрудник фамилия клиент автор";
+    "name employee person customer client buyer author payee student guest фио имя сотрудник фамилия клиент автор";
+/// Short forms in the names of columns.
+pub(super) const SHORT_FORMS: [(&str, &str); 5] =
+    [("hrs", "hours"), ("mins", "minutes"), ("dept", "department"), ("qty", "quantity"), ("amt", "amount")];
 /// Words of a question, and the columns that they ask about.
-pub(super) const IMPLIED: [(&str, &str); 12] = [
+pub(super) const IMPLIED: [(&str, &str); 13] = [
     ("time времени", TIME),
-    ("earn* paid зарабат* получа*", PAY),
+    ("earn* paid salary salaries wage* зарабат* получа* зарплат*", PAY),
     (SPENDING, DEBIT),
     (SPENDING, MONEY),
     ("amount bill billed transaction*", MONEY),
@@ -86,8 +92,9 @@ pub(super) const IMPLIED: [(&str, &str); 12] = [
         "far distance longest shortest наидлинн* наикоротк*",
         "distance dist km miles length duration pages расстояние км длина длительность",
     ),
+    ("longest shortest", TIME),
     ("aged oldest youngest наистар* наимолод*", AGE),
-    ("hired", "hired start* joined"),
+    ("hire hired", "hired start* joined"),
 ];
 /// What a question and a title may both call the people of a table.
 pub(super) const STAFF: &str = "staff employee* worker* personnel people сотрудник* работник* персонал* штат";
