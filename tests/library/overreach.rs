@@ -239,6 +239,16 @@ fn a_short_table_shows_only_the_rows_that_are_asked_about() {
 }
 
 #[test]
+fn one_row_of_several_is_not_given_for_their_total() {
+    let folder = Folder::new([("rides.csv", "Bike,Route,Elev\nGravel,Hills,720\nGravel,Coast,300\nRoad,Canal,40\n")]);
+    let is_read = |bike| {
+        let question = format!("What is the total ascent with the {bike} bike?");
+        run(&folder, &question, &[" not found"]).0.calls[0].result.contains("Elev")
+    };
+    assert_eq!(["gravel", "road"].map(is_read), [false, true]);
+}
+
+#[test]
 fn a_width_is_no_height() {
     for line in ["Width: 120 cm", "It is 120 cm wide.", "Oak, 120 cm wide, 4 cm deep"] {
         let folder = Folder::new([("gate.md", format!("Garden gate\n{line}"))]);

@@ -2,6 +2,7 @@
 
 use super::fit::{Fit, fit};
 use super::topics::Signs;
+use crate::archive::Ranked;
 use crate::message::Source;
 use crate::{fields, prose};
 
@@ -9,6 +10,7 @@ use crate::{fields, prose};
 const OF_ALL_ROWS: &str = "most least maximum minimum average";
 /// So do these, after "which" or "who".
 const COMPARISONS: &str = "over above below than";
+const TOTALS: &str = "total altogether overall combined";
 /// A card with fewer rows is read whole.
 const MANY_ROWS: usize = 4;
 
@@ -26,6 +28,17 @@ pub(super) fn fit_row(question: &str, row: &str) -> Fit {
     } else {
         fit(question, row)
     }
+}
+
+/// Whether `question` asks for a total of which the `best` row is only a part, since the `next` fits as well.
+pub(super) fn are_parts_of_total(question: &str, best: &Ranked, next: &Ranked) -> bool {
+    let are_rows = [best, next].iter().all(|ranked| ranked.passage.place.row.is_some());
+    let has_total = |text: &str| prose::any_among(TOTALS, &prose::word_list(text));
+    are_rows
+        && best.passage.document == next.passage.document
+        && next.coverage >= best.coverage
+        && has_total(question)
+        && !has_total(&best.passage.text)
 }
 
 /// A card, less the rows of its table that have no value of `question` where others do.

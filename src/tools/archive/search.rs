@@ -84,6 +84,9 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     let mut ranking = archive.candidates(query)?;
     let fit = |ranked: &Ranked| ranked.fit(query);
     ranking.best.retain(|ranked| fit(ranked) != Some(Fit::None));
+    if ranking.best.first_chunk().is_some_and(|[best, next]| rows::are_parts_of_total(query, best, next)) {
+        return Ok(nothing_matches());
+    }
     let prose = ranking.best.first().filter(|best| is_prose(best));
     let foreign_names = prose.map(|best| ranking.foreign_names(archive, best)).transpose()?;
     let relevant @ [best, ..] = ranking.relevant(foreign_names) else {

@@ -1,7 +1,7 @@
 //! The words, in English and Russian, of which a question to a table is made, besides the table's own.
 
 pub(super) const FILLER: &str = "what which who how many much when is are was were be been do does did have has had i we me my our us \
-    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money into single \
+    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money into single their \
     что кто кого сколько когда какой какая какое какие каков какова каком какую каких был была было были есть я мы меня мне нас \
     мой моя мои моих моей наш* в во на с со из у за для и или все всех денег среди еще скажи покажи перечисли пожалуйста";
 /// These say no more than that the table has such a row.
@@ -23,7 +23,7 @@ pub(super) const SPENDING: &str = "spend spent spending pay paid payment* expens
     покуп* потра* трат* заплат* платил* платеж* ушло расход* стоит стоил* стоят обход* обош* наидорог* наидешев*";
 pub(super) const PAST: &str = "did have has spent far потра* заплат* платил* ушло заработал* продал* продан*";
 /// Phrases, with `|` between them, and what stands for them. `@` marks what is said of dates.
-pub(super) const PHRASES: [(&str, &str); 32] = [
+pub(super) const PHRASES: [(&str, &str); 33] = [
     ("add up to|add up|sum up", "total"),
     ("at least|no less than|не меньше|не менее", ">="),
     ("at most|no more than|up to|не больше|не более", "<="),
@@ -32,6 +32,7 @@ pub(super) const PHRASES: [(&str, &str); 32] = [
     ("first time|первый раз", "first"),
     ("apart from|not counting|other than|besides", "except"),
     ("end up|ended up", ""),
+    ("through", "to"),
     ("how far", "how much far"),
     ("во сколько", "сколько"),
     ("most recently|most recent|last time|последний раз", "latest"),
