@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{ArchiveTool, Recognised, sure};
+use super::{ArchiveTool, Recognised, listed, sure};
 use crate::archive::{Snapshot, names, query_terms, terms};
 use crate::message::ToolOutput;
 use crate::tools::Context;
@@ -86,7 +86,6 @@ fn list(archive: &Snapshot, subject: &str, context: &Context) -> Result<ToolOutp
         (false, false) => format!("{count} of the {all} documents mention {subject}"),
         (false, true) => format!("«{subject}» упоминается в {count} из {all} документов"),
     };
-    let more = if count > PATHS_SHOWN { ", …" } else { "." };
-    let text = format!("{lead}: {}{more}", paths[..count.min(PATHS_SHOWN)].join(", "));
+    let text = format!("{lead}: {}{}", listed(paths, PATHS_SHOWN, ", "), if count > PATHS_SHOWN { "" } else { "." });
     Ok(ToolOutput { sources: sources.into_values().collect(), ..ToolOutput::text(text) })
 }

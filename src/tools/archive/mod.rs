@@ -68,6 +68,12 @@ fn nothing_matches() -> ToolOutput {
     ToolOutput::not_found("Nothing in the archive matches.")
 }
 
+/// So many of `items`, and "…" if there are more.
+fn listed(items: impl IntoIterator<Item: ToString>, most: usize, between: &str) -> String {
+    let shown = items.into_iter().take(most + 1).enumerate();
+    Vec::from_iter(shown.map(|(at, item)| if at < most { item.to_string() } else { "…".into() })).join(between)
+}
+
 /// Texts as the model reads them: those of one section together, under its title.
 fn show(kind: Kind, sources: Vec<Source>) -> ToolOutput {
     let mut sections = Vec::new();

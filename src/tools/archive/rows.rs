@@ -50,10 +50,13 @@ pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
     };
     let mut lines = Vec::from_iter(card.iter().flat_map(Source::lines));
     let rows = Vec::from_iter(lines.iter().filter(|line| fields::is_row(&line.quote)).map(values));
+    if rows.len() < MANY_ROWS {
+        return card;
+    }
     let has = |row: &[String], word: &str| row.iter().any(|own| prose::is_same_word(own, word));
     let parts_rows = |word: &String| (1..rows.len()).contains(&rows.iter().filter(|row| has(row, word)).count());
     let asked = Vec::from_iter(prose::telling_words(question).map(|(_, word)| word).filter(parts_rows));
-    if rows.len() < MANY_ROWS || asked.is_empty() {
+    if asked.is_empty() {
         return card;
     }
     lines.retain(|line| !fields::is_row(&line.quote) || asked.iter().any(|word| has(&values(line), word)));

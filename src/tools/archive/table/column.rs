@@ -168,6 +168,11 @@ impl<'a> Column<'a> {
         self.figures.get_or_init(|| if self.kind == Kind::Dates { self.read_dates() } else { self.read_numbers() })
     }
 
+    /// Those of its [figures](Self::figures) that there are.
+    pub fn readable(&self) -> impl Iterator<Item = &Figure> {
+        self.figures().iter().flatten().flatten()
+    }
+
     fn read_dates(&self) -> Figures {
         let all = Vec::from_iter(self.cells().map(|cell| Some((cell, date_in(cell)?))));
         let slashed = || all.iter().flatten().filter(|(cell, _)| has_doubtful_order(cell));
@@ -199,9 +204,7 @@ impl<'a> Column<'a> {
     }
 
     pub fn has_both_signs(&self) -> bool {
-        let has = |is_negative| {
-            self.figures().iter().flatten().flatten().any(|own| own.value.is_sign_negative() == is_negative)
-        };
+        let has = |is_negative| self.readable().any(|own| own.value.is_sign_negative() == is_negative);
         has(true) && has(false)
     }
 

@@ -9,7 +9,6 @@ use super::periods;
 use super::question::Word;
 use super::vocabulary::{AGE, DENIALS, MONEY, PERSON};
 use crate::numbers::CURRENCIES;
-
 use crate::units::Unit;
 
 const LINKS: &str = "and or , и или";
@@ -120,8 +119,7 @@ impl Matching<'_> {
     }
 
     fn bounded_column(&self, at: usize, figure: &Word, unit: Option<Unit>) -> Option<usize> {
-        let is_in_unit = |column: &usize| unit.is_some() && self.sheet.columns[*column].unit() == unit;
-        if let [only] = Vec::from_iter(self.sheet.of_kind(Kind::Figures).filter(is_in_unit))[..] {
+        if let Some(&[only]) = unit.map(|unit| self.sheet.in_unit(unit)).as_deref() {
             return Some(only);
         }
         // "Employees over 40"
@@ -150,7 +148,7 @@ impl Matching<'_> {
         let asked = figure.text.matches(|sign| CURRENCIES.contains(sign)).next().or(unit_word);
         let column = self.bounded_column(at, figure, asked.and_then(Unit::named))?;
         let own = &self.sheet.columns[column];
-        let in_cells = own.figures().iter().flatten().flatten().map(|figure| figure.unit.as_str());
+        let in_cells = own.readable().map(|figure| figure.unit.as_str());
         let in_name = own.unit().map(Unit::symbol);
 
         if !are_one_unit(in_cells.chain(in_name).chain(asked)) {

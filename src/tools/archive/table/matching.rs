@@ -126,8 +126,7 @@ impl<'a> Matching<'a> {
             // "How many litres", but not "over 5 litres".
             let follows_figure = at > 0 && self.words[at - 1].text.contains(char::is_numeric);
             if let Some(unit) = Unit::named(&word.text).filter(|_| fitting.is_empty() && !follows_figure) {
-                fitting
-                    .extend(self.sheet.of_kind(Kind::Figures).filter(|column| columns[*column].unit() == Some(unit)));
+                fitting = self.sheet.in_unit(unit);
             }
             if !fitting.is_empty() {
                 // "Total" names a column and still asks for a sum.

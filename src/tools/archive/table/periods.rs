@@ -29,7 +29,7 @@ fn whole_year(day: Date) -> [Date; 2] {
 /// A month with no year is the last before the next period of the question, or else the last that `days` have.
 pub(super) fn leading(words: &[Word], days: &Column, today: Date) -> Option<([Date; 2], usize)> {
     let day_of = |month: i8, day: i8, year: Option<i16>| {
-        let all = days.figures().iter().flatten().flatten().flat_map(Figure::day);
+        let all = days.readable().flat_map(Figure::day);
         let having = all.filter(|own| own.month() == month).map(|own| own.year());
         let before_next = || {
             let at = (1..words.len()).find(|at| names_year(&words[*at]) || words[*at].month().is_some())?;

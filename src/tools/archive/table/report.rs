@@ -1,7 +1,6 @@
 //! Words the result of a query, with the table, the rows and the conditions that it took.
 
-use std::fmt::Display;
-
+use super::super::listed;
 use super::column::{Figure, Kind};
 use super::conditions::Form;
 use super::query::{End, Operation, Plan, Query};
@@ -24,11 +23,6 @@ pub(super) struct Report {
 
 /// A text, and the rows that it rests on.
 type Outcome = (String, Vec<usize>);
-
-pub(super) fn listed(items: impl IntoIterator<Item: Display>, most: usize, between: &str) -> String {
-    let shown = |(at, item): (usize, &dyn Display)| if at < most { item.to_string() } else { "…".into() };
-    Vec::from_iter(items.into_iter().take(most + 1).enumerate().map(|(at, item)| shown((at, &item)))).join(between)
-}
 
 struct Reporting<'a> {
     wording: &'a Wording,

@@ -6,6 +6,7 @@ use super::vocabulary::{MONTHS, QUANTITY};
 use crate::archive::{Row, Table, terms};
 use crate::message::Source;
 use crate::prose;
+use crate::units::Unit;
 
 pub(super) struct Sheet<'a> {
     /// Its file, and its sheet or heading.
@@ -50,6 +51,11 @@ impl<'a> Sheet<'a> {
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = usize> {
         (0..self.columns.len()).filter(move |at| self.columns[*at].kind == kind)
+    }
+
+    /// The columns of figures in `unit`.
+    pub fn in_unit(&self, unit: Unit) -> Vec<usize> {
+        self.of_kind(Kind::Figures).filter(|at| self.columns[*at].unit() == Some(unit)).collect()
     }
 
     /// The column of a kind that has the earliest of `names`. Of "Total" and "Net total", it is the first.

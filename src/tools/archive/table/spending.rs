@@ -53,12 +53,12 @@ impl Matching<'_> {
 
     pub fn take_spending(&mut self) {
         if self.asks_of_spending() {
-            let marked = self
-                .sheet
-                .of_kind(Kind::Words)
-                .filter(|column| self.is_free(*column))
-                .find_map(|column| self.marked(column));
-            let spending = self.losses().or_else(|| self.debits()).or(marked);
+            let spending = self.losses().or_else(|| self.debits()).or_else(|| {
+                self.sheet
+                    .of_kind(Kind::Words)
+                    .filter(|column| self.is_free(*column))
+                    .find_map(|column| self.marked(column))
+            });
             self.conditions.extend(spending);
         }
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::super::listed;
 use super::super::topics::is_person;
 use super::column::Kind;
 use super::conditions::{Condition, Form};
 use super::matching::Matching;
-use super::report::listed;
 use super::sheet::only_best;
 use super::vocabulary::{DENIALS, WHO};
 use crate::prose;
