@@ -73,6 +73,11 @@ fn rows_are_chosen_by_value_bound_period_and_denial() {
             ("Which month was the most expensive?", "Sum of Amount – 2026-10: 264.20 "),
             ("What did I spend the most on?", "Sum of Amount – Groceries: 264.00 "),
             ("How much did I spend from November to October 2026?", "Sum of Amount: 312.25 "),
+            ("How much did I spend from November?", "Sum of Amount: 191.75 "),
+            ("Total of the payments from November", "Sum of Amount: 161.75 "),
+            ("Total of the payments from November onwards", "Sum of Amount: 191.75 "),
+            ("What is my biggest category?", "Sum of Amount – Groceries: 264.00 "),
+            ("Which category is the smallest?", "Sum of Amount – Transport: 60.00 "),
             ("How much did I spend on work?", ""),
             ("How much time did I spend on repairs?", ""),
             ("Total by category", "Sum of Amount – Groceries: 264.00; Transport: 60.00; Repairs: 180.00 "),
@@ -98,6 +103,18 @@ fn people_are_listed_counted_and_compared() {
             ("Which department has the most people?", "Count – Sales: 2 "),
         ],
     );
+}
+
+#[test]
+fn both_of_two_operations_are_answered() {
+    let folder = Folder::new([("staff.csv", STAFF)]);
+    for (question, parts) in [
+        ("What is the total and average salary in Sales?", ["Sum of Salary: 8100 ", "Average Salary: 4050 "]),
+        ("What are the highest and the lowest salary?", ["Highest Salary: 5600\n", "Lowest Salary: 3900\n"]),
+    ] {
+        let text = reckoned(&folder, question).unwrap().text;
+        assert!(parts.iter().all(|part| text.contains(part)), "{text}");
+    }
 }
 
 #[test]
@@ -151,6 +168,9 @@ fn what_cannot_be_added_is_kept_apart_or_named() {
         ("Date;Amount\n1.4.2026;1,659\n2.4.2026;1,729", "\"1,659\" can be read in two ways"),
         ("Date;Amount\n1.4.2026;-5\n2.4.2026;900\n3.4.2026;-1", "Amount: -6 "),
         ("Date;Type;Amount\n1.4.2026;Expense;5\n2.4.2026;Income;900", "Amount: 5 "),
+        ("Date;Amount\n1.4.2026;5\n2.4.2026;+900\n3.4.2026;1", "Amount: 6 "),
+        ("Date;Text;Amount\n1.4.2026;Shoes;50\n2.4.2026;Payment, thank you;-900\n3.4.2026;Tea;4", "Amount: 54 "),
+        ("Date;Text;Amount\n1.4.2026;Shoes;50\n2.4.2026;Refund;-20\n3.4.2026;Tea;4", "Amount: 34 "),
         ("Date;Amount\n1-Apr-26;5\n2026/04/02;1\n03.05.26;900", "Amount: 6 "),
         ("Date;Amount\n04/01/2026;5\n04/13/2026;1\n01/04/2026;900", "Amount: 6 "),
         ("Date;Amount\n04/01/2026;5\n01/04/2026;900", "\"04/01/2026\" can be read in two ways"),
@@ -185,6 +205,12 @@ fn no_row_is_dropped_or_taken_for_another() {
             "Sum of Given (£): 45 ",
         ),
         ("Project,Hrs\nAtlas,6.5\nAtlas,2\nBeacon,1", "How many hours did I work on Atlas?", "Sum of Hrs: 8.5 "),
+        ("Name,City,Hired\nAnn,Berlin,2020-01-05\nBob,Berlin,2021-03-01", "How many people visited Berlin?", ""),
+        (
+            "Name,City,Date\nAnn,Berlin,2020-01-05\nBob,Berlin,2021-03-01",
+            "How many people visited Berlin?",
+            "Count: 2 ",
+        ),
         ("Name,Time\nAnn,12.1\nBob,13.5", "Who has the best time?", ""),
     ] {
         check(&Folder::new([("a.csv", table)]), &[(question, start)]);

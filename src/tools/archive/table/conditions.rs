@@ -7,7 +7,7 @@ use super::column::{Kind, are_one_unit, day_number};
 use super::matching::Matching;
 use super::periods;
 use super::question::Word;
-use super::vocabulary::{AGE, DENIALS, MONEY, PERSON};
+use super::vocabulary::{AGE, DENIALS, MONEY, PAST, PERSON};
 use crate::numbers::CURRENCIES;
 use crate::units::Unit;
 
@@ -26,6 +26,8 @@ pub(super) enum Form {
     Spending,
     /// It does so by being below zero.
     Loss,
+    /// It does so by lacking a mark of income.
+    NoIncome,
 }
 
 pub(super) struct Condition {
@@ -39,7 +41,7 @@ pub(super) struct Condition {
 impl Form {
     /// Whether no word of the question states it.
     pub fn is_unspoken(self) -> bool {
-        matches!(self, Self::Spending | Self::Loss)
+        matches!(self, Self::Spending | Self::Loss | Self::NoIncome)
     }
 
     /// Whether a further value may be joined to it by "and".
@@ -52,7 +54,7 @@ impl Condition {
     pub fn describe(&self, name: &str) -> String {
         let sign = match self.form {
             Form::Value | Form::Choice | Form::Spending => ":",
-            Form::Denial => " ≠",
+            Form::Denial | Form::NoIncome => " ≠",
             Form::Bound | Form::Loss => "",
         };
         format!("{name}{sign} {}", self.text)
@@ -171,9 +173,15 @@ impl Matching<'_> {
             Some((days, at + length))
         };
         let Some(([first, mut last], mut end)) = period_at(at) else { return Some(()) };
-        let before = self.after("@> @>= @< с со to по", at);
+        // "Spent from March" goes on to today, and "the bills from March" do not.
+        let is_since = |from: &usize| {
+            self.words[..*from].last().is_some_and(|word| word.is(PAST) || word.is("spend pay earn"))
+                || self.words.get(end).is_some_and(|next| next.is("on onward*"))
+        };
+        let before = self.after("@> @>= @< с со to по", at).or(self.after("from", at).filter(is_since));
+
         let mut sign = match before.map(|before| self.words[before].text.as_str()) {
-            Some("с" | "со") => ">=",
+            Some("с" | "со" | "from") => ">=",
             Some("to" | "по") => "<=",
             sign => sign.unwrap_or_default().trim_start_matches('@'),
         };

@@ -5,7 +5,7 @@ use super::conditions::Form;
 use super::matching::Matching;
 use super::query::{Operation, Plan};
 use super::question::Word;
-use super::vocabulary::{COMPLETING, MONTHS, ROWS, TIME};
+use super::vocabulary::{BIRTH, COMPLETING, HIRED, MONTHS, ROWS, TIME, VISITING};
 
 impl Matching<'_> {
     /// Whether the table has a counterpart for each word that needs one.
@@ -31,6 +31,7 @@ impl Matching<'_> {
             self.words[at].is(MONTHS) && label != Some(column) && operation != Operation::CountValues(column)
         };
         let has_status = |column| self.is_free(column) && columns[column].is_called("status state статус");
+        let is_of_event = |column: usize| !columns[column].is_called(BIRTH) && !columns[column].is_called(HIRED);
         // The smallest of -900, 40 and 3000 is any of two.
         let bounded = self.conditions.iter().filter(|own| own.form == Form::Bound).map(|own| own.column);
         let mut compared =
@@ -38,6 +39,7 @@ impl Matching<'_> {
         let is_signed = |column: usize| !self.names.contains(&Some(column)) && columns[column].has_both_signs();
         self.free(Kind::Words).into_iter().any(is_unused)
             || self.has_open(COMPLETING) && self.sheet.of_kind(Kind::Words).any(has_status)
+            || self.has_open(VISITING) && !self.sheet.of_kind(Kind::Dates).any(is_of_event)
             || !has_form(Form::Loss) && compared.any(is_signed)
             || self.asks_of_income() && self.conditions.is_empty()
     }

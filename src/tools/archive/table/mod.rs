@@ -55,9 +55,20 @@ fn is_in_prose(archive: &Snapshot, question: &str, wanted: &[String]) -> Result<
     }))
 }
 
-/// Each table that fits best gets a paragraph. One may be a copy of another, so they are never added together.
+/// `None` unless every part of the question has an answer.
 fn answer(archive: &Snapshot, text: &str, context: &Context) -> Result<Option<ToolOutput>> {
     let Some(question) = archive.has_tables().then(|| Question::read(text)).flatten() else { return Ok(None) };
+    let (mut texts, mut sources) = (Vec::new(), Vec::new());
+    for part in question.parts() {
+        let Some(report) = answer_part(archive, text, &part, context)? else { return Ok(None) };
+        texts.push(report.text);
+        sources.extend(Vec::from_iter(report.sources.into_iter().filter(|source| !sources.contains(source))));
+    }
+    Ok(Some(ToolOutput { sources, ..ToolOutput::text(texts.join("\n\n")) }))
+}
+
+/// Each table that fits best gets a paragraph. One may be a copy of another, so they are never added together.
+fn answer_part(archive: &Snapshot, text: &str, question: &Question, context: &Context) -> Result<Option<Report>> {
     // This spares reading a whole table only to leave its one row to the look-up.
     if question.is_plain()
         && let [Ok(only)] = &Vec::from_iter(archive.passages_with(&query_terms(text))?.take(2))[..]
@@ -70,7 +81,7 @@ fn answer(archive: &Snapshot, text: &str, context: &Context) -> Result<Option<To
     for key in archive.with_tables(&subjects)? {
         context.cancel.check()?;
         for sheet in archive.tables(key)?.iter_mut().filter_map(|table| Sheet::new(table, question.month_word())) {
-            let Some(query) = Query::read(&question, &sheet, context.now.date()) else { continue };
+            let Some(query) = Query::read(question, &sheet, context.now.date()) else { continue };
             is_reckoned |= query.plan.operation != Operation::List;
             let ranked = |own: Report| ((query.closeness, !own.sources.is_empty()), own);
             reports.extend(report(&query, &sheet, wording).map(ranked));
@@ -87,5 +98,5 @@ fn answer(archive: &Snapshot, text: &str, context: &Context) -> Result<Option<To
     let text = Vec::from_iter(reports.iter().map(|report| report.text.clone()).chain(more)).join("\n\n");
     let each = SOURCES_SHOWN / reports.len();
     let sources = reports.into_iter().flat_map(|report| report.sources.into_iter().take(each)).collect();
-    Ok(Some(ToolOutput { sources, ..ToolOutput::text(text) }))
+    Ok(Some(Report { text, sources }))
 }

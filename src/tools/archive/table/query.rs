@@ -148,11 +148,7 @@ impl Matching<'_> {
 
     /// A label that several rows share, whose rows "Who sold the most?" adds up.
     fn shared_label(&self) -> Option<usize> {
-        let category = || {
-            self.sheet
-                .called("category категория статья", Kind::Words)
-                .filter(|_| self.has("on на") && self.has(SPENDING))
-        };
+        let category = || self.sheet.called(CATEGORY, Kind::Words).filter(|_| self.has("on на") && self.has(SPENDING));
         let repeats =
             |label: &usize| HashSet::<_>::from_iter(self.sheet.columns[*label].cells()).len() < self.sheet.rows.len();
         self.label().or_else(category).filter(|label| self.is_free(*label) && repeats(label))
@@ -161,8 +157,10 @@ impl Matching<'_> {
     fn most(&self, end: End) -> Option<Plan> {
         Some(match (self.shared_label(), self.asked_figures()) {
             (None, column) => Operation::Extreme(end, column?).by(None),
-            (label, None) => Plan { operation: Operation::Count, label, end: Some(end) },
-            (label, Some(_)) => Plan { operation: self.sum()?, label, end: Some(end) },
+            (label, None) if !self.asks_for_size_of_category() => {
+                Plan { operation: Operation::Count, label, end: Some(end) }
+            }
+            (label, _) => Plan { operation: self.sum()?, label, end: Some(end) },
         })
     }
 
@@ -170,7 +168,7 @@ impl Matching<'_> {
     fn extreme(&self, at: usize) -> Option<Plan> {
         let word = &self.words[at];
         let is_of_sums = self.has_open(SUMS)
-            || self.shared_label().is_some() && (self.has("spending category категория") || self.has(MONTHS));
+            || self.shared_label().is_some() && (self.has("spending") || self.has(CATEGORY) || self.has(MONTHS));
         if let Some(end) = word.end(MOST, LEAST).or(word.end(HIGHEST, LOWEST).filter(|_| is_of_sums)) {
             return self.most(end);
         }

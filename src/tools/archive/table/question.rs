@@ -7,6 +7,7 @@ use crate::{dates, numbers, prose};
 
 const MAX_WORDS: usize = 32;
 
+#[derive(Clone)]
 pub(super) struct Word {
     /// As typed. A whole date or number is one word, and so is a comma.
     pub text: String,
@@ -91,6 +92,19 @@ impl Question {
         let words = Vec::from_iter(texts.iter().enumerate().map(word));
         (words.len() <= MAX_WORDS && !words.iter().all(Word::is_filler) && !prose::asks_yes_or_no(question))
             .then_some(Self { words })
+    }
+
+    /// One for each operation of "the highest and the lowest salary". Any other question is its own only part.
+    pub fn parts(self) -> Vec<Self> {
+        let telling = Vec::from_iter((0..self.words.len()).filter(|at| !self.words[*at].is("the my")));
+        let joins = |[first, link, second]: &&[usize; 3]| {
+            self.words[*first].is_operation() && self.words[*link].is("and и") && self.words[*second].is_operation()
+        };
+        let Some(&[first, _, second]) = telling.array_windows().find(joins) else { return vec![self] };
+        let with = |kept: usize| Self {
+            words: [&self.words[..first], &self.words[kept..=kept], &self.words[second + 1..]].concat(),
+        };
+        vec![with(first), with(second)]
     }
 
     /// Whether it only names columns and values, as "What is Ada's salary?" does.

@@ -1,7 +1,7 @@
 //! The words, in English and Russian, of which a question to a table is made, besides the table's own.
 
 pub(super) const FILLER: &str = "what which who how many much when is are was were be been do does did have has had i we me my our us \
-    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money into single their \
+    the a an of in on at to for from with there that and or , all please tell show give list yet still ever actually whose money into single their onward onwards \
     что кто кого сколько когда какой какая какое какие каков какова каком какую каких был была было были есть я мы меня мне нас \
     мой моя мои моих моей наш* в во на с со из у за для и или все всех денег среди еще скажи покажи перечисли пожалуйста";
 /// These say no more than that the table has such a row.
@@ -11,6 +11,8 @@ pub(super) const ROWS: &str = "row* entr* record* item* thing* everything differ
     table file spreadsheet statement account строк* запис* раз раза платеж* покуп* таблиц* файл*";
 /// Where rows have a status, these are true only of some.
 pub(super) const COMPLETING: &str = "read finish* send sent прочита* прочел прочла ответил*";
+/// These are true only of rows that are events: to live in Berlin is not to have visited it.
+pub(super) const VISITING: &str = "visit* went ходил* ездил*";
 pub(super) const WHO: &str = "who кто";
 pub(super) const WHEN: &str = "when когда";
 pub(super) const MUCH: &str = "much сколько";
@@ -66,6 +68,9 @@ pub(super) const PRICE: &str = "price unit rate цена";
 pub(super) const RUNNING: &str = "balance odometer баланс сальдо одометр";
 pub(super) const DEBIT: &str = "out debit withdraw* expense* списание расход*";
 pub(super) const CREDIT: &str = "in credit income доход приход поступление";
+/// What a card's statement calls the money that settles it.
+pub(super) const REPAYMENT: &str = "payment repayment autopay transfer платеж погашение пополнение перевод";
+pub(super) const CATEGORY: &str = "category категория статья";
 pub(super) const QUANTITY: &str = "quantity qty count stock units headcount количество кол остаток";
 pub(super) const PAY: &str = "salary wage* pay income earnings зарплата оклад доход";
 pub(super) const TIME: &str = "hours duration minutes time часы часов длительность время";
@@ -73,6 +78,7 @@ const HEIGHT: &str = "height рост высота";
 const WEIGHT: &str = "weight вес масса";
 pub(super) const AGE: &str = "age возраст";
 pub(super) const BIRTH: &str = "born birth* dob рожден*";
+pub(super) const HIRED: &str = "hired start* joined";
 pub(super) const PERSON: &str =
     "name employee person customer client buyer author payee student guest фио имя сотрудник фамилия клиент автор";
 /// Short forms in the names of columns.
@@ -95,7 +101,7 @@ pub(super) const IMPLIED: [(&str, &str); 13] = [
     ),
     ("longest shortest", TIME),
     ("aged oldest youngest наистар* наимолод*", AGE),
-    ("hire hired", "hired start* joined"),
+    ("hire hired", HIRED),
 ];
 /// What a question and a title may both call the people of a table.
 pub(super) const STAFF: &str = "staff employee* worker* personnel people сотрудник* работник* персонал* штат";
@@ -111,6 +117,7 @@ pub(super) const HIGHEST: &str = "highest largest biggest greatest maximum max b
     наибольш* наивысок* наикрупн* наидорог* наитяжел* наидлинн* наистар* максимальн*";
 pub(super) const LOWEST: &str = "lowest smallest minimum min worst cheapest shortest lightest youngest \
     наименьш* наинизк* наималеньк* наидешев* наилегк* наикоротк* наимолод* минимальн*";
+pub(super) const SIZES: &str = "largest biggest smallest наибольш* наикрупн* наименьш* наималеньк*";
 pub(super) const LATEST: &str = "latest last newest youngest последн* наипоздн* наинов* наимолод*";
 pub(super) const EARLIEST: &str = "earliest first oldest перв* впервые наиранн* наистар*";
 pub(super) const MOST: &str = "most";
