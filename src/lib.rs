@@ -49,6 +49,7 @@ mod fields;
 pub mod hub;
 pub mod kernels;
 pub mod language;
+mod lists;
 pub mod message;
 pub mod model;
 mod numbers;

@@ -67,6 +67,9 @@ pub struct Place {
     /// For a format that has neither lines nor pages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paragraph: Option<usize>,
+    /// The paragraph is an item of a list, whose mark is not in its text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_item: bool,
     /// The headings above it, outermost first.
     pub heading: String,
 }
@@ -74,6 +77,10 @@ pub struct Place {
 impl Place {
     pub fn at(line: usize) -> Self {
         Self { line, end_line: line, ..Self::default() }
+    }
+
+    pub(crate) fn inner_heading(&self) -> &str {
+        self.heading.rsplit(" / ").next().unwrap_or_default()
     }
 }
 
@@ -90,7 +97,43 @@ pub struct Source {
 }
 
 impl Source {
+    pub(crate) fn shares_section(&self, other: &Self) -> bool {
+        (&self.folder, &self.path, &self.place.heading) == (&other.folder, &other.path, &other.place.heading)
+    }
+
+    /// Whether it has a line of `other`, which is in the same document.
     #[cfg(feature = "archive")]
+    pub(crate) fn overlaps(&self, Self { place: other, .. }: &Self) -> bool {
+        self.place.page == other.page && self.place.line <= other.end_line && other.line <= self.place.end_line
+    }
+
+    /// The quote, with a dash for the mark that an item of a list has lost.
+    pub(crate) fn with_mark(&self) -> String {
+        format!("{}{}", if self.place.is_item { "- " } else { "" }, self.quote)
+    }
+
+    /// Goes on with the line below it.
+    pub(crate) fn append(&mut self, line: &Self) {
+        self.quote.extend(["\n", &line.quote]);
+        self.place.end_line = line.place.end_line;
+    }
+
+    /// One source for each run of `lines` that follow one another in a text file or on a page.
+    #[cfg(feature = "archive")]
+    pub(crate) fn joined(lines: Vec<Self>) -> Vec<Self> {
+        let goes_on = |a: &Self, b: &Self| {
+            a.shares_section(b)
+                && a.place.paragraph.is_none()
+                && (a.place.page, a.place.end_line + 1) == (b.place.page, b.place.line)
+        };
+        let join = |run: &[Self]| {
+            let mut whole = run[0].clone();
+            run[1..].iter().for_each(|line| whole.append(line));
+            whole
+        };
+        lines.chunk_by(goes_on).map(join).collect()
+    }
+
     pub(crate) fn lines(&self) -> impl Iterator<Item = Self> {
         let mut start = 0;
         self.quote.split('\n').map(move |line| {
@@ -173,6 +216,16 @@ pub struct ToolOutput {
 impl ToolOutput {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The texts of one section stand together, under its title.
+    pub(crate) fn quoting(kind: Kind, sources: Vec<Source>) -> Self {
+        let section = |run: &[Source]| {
+            let title = if run[0].place.heading.is_empty() { &run[0].path } else { &run[0].place.heading };
+            run.iter().fold(title.clone(), |text, source| text + "\n" + &source.with_mark())
+        };
+        let text = Vec::from_iter(sources.chunk_by(Source::shares_section).map(section)).join("\n\n");
+        Self { kind, sources, ..Self::text(text) }
     }
 
     /// The text, and how much of a search it is.

@@ -143,6 +143,10 @@ pub(crate) fn is_same_word(a: &str, b: &str) -> bool {
     differ_in_ending(a, b) || differ_in_ending(plain_form(a), plain_form(b))
 }
 
+pub(crate) fn has_form_of(words: &[String], word: &str) -> bool {
+    words.iter().any(|own| is_same_word(own, word))
+}
+
 /// Whether two words differ in no more than their endings.
 pub(crate) fn differ_in_ending(a: &str, b: &str) -> bool {
     let common = a.chars().zip(b.chars()).take_while(|(a, b)| a == b && a.is_alphabetic()).count();

@@ -5,6 +5,7 @@ mod calls;
 mod completion;
 mod events;
 mod grounding;
+mod hits;
 mod room;
 mod saved;
 mod turn;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::grounding::Grounding;
-use super::{Agent, Answer, Event, Finish, Notice};
+use super::{Agent, Answer, Event, Finish, Notice, hits};
 use crate::chat::{Calling, Decoded, Decoder, End, Opening, Piece, Rendered};
 use crate::decode::Drafter;
 use crate::language::{Labels, Language};
@@ -154,6 +154,7 @@ impl<'a> Turn<'a> {
         if is_russian && self.may_alter() && found.iter().all(|output| output.is_loose) {
             return self.settle(self.labels().not_found);
         }
+        let found = Vec::from_iter(found.into_iter().map(|output| hits::narrowed(self.question(), output)));
         let Labels { other_model, hits, .. } = *self.labels();
         let text = match &found[..] {
             [] => other_model.into(),

@@ -21,7 +21,7 @@ use crate::store::{self, Claim, Stamp};
 use crate::{Cancel, Error, Result};
 
 /// Raise this with any change to reading, splitting, terms or the schema.
-const VERSION: u32 = 9;
+const VERSION: u32 = 10;
 
 pub(super) const KEY: Field = Field::from_field_id(0);
 pub(super) const TERMS: Field = Field::from_field_id(1);

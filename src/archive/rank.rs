@@ -166,10 +166,10 @@ impl Snapshot {
         Ok(Ranking { words, pairs, passages, total: 0, best: Vec::new() })
     }
 
-    /// The candidates for a query, best first. It is ranked once for telling that it is a look-up and for the look-up itself.
+    /// The candidates for a query, best first. It is ranked once, however many tools look at it.
     pub(crate) fn candidates(&self, query: &str) -> Result<Ranking> {
-        if let Some((_, ranking)) = lock(&self.last_ranked).take_if(|(last, _)| last == query) {
-            return Ok(ranking);
+        if let Some((_, ranking)) = lock(&self.last_ranked).as_ref().filter(|(last, _)| last == query) {
+            return Ok(ranking.clone());
         }
         let ranking = self.rank(query, CANDIDATES)?;
         *lock(&self.last_ranked) = Some((query.into(), ranking.clone()));

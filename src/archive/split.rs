@@ -7,6 +7,8 @@ use crate::message::Place;
 /// A longer paragraph is cut between lines, and a longer line between sentences or words.
 const MAX_BYTES: usize = 2400;
 const MAX_HEADING_BYTES: usize = 200;
+/// Begins one of [`paragraphs`] that is an item of a list. Unicode keeps it for a program's own use.
+pub(super) const ITEM: &str = "\u{fdd0}";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Block {
@@ -72,8 +74,13 @@ pub(super) fn blocks(text: &str, markdown: bool) -> Vec<Block> {
 /// For text that was taken out of another format, whose lines the user cannot see.
 pub(super) fn paragraphs(text: &str) -> Vec<Block> {
     let number = |(number, Block { place, text })| Block {
-        place: Place { paragraph: Some(number), heading: place.heading, ..Place::at(number) },
-        text,
+        place: Place {
+            paragraph: Some(number),
+            is_item: text.starts_with(ITEM),
+            heading: place.heading.replace(ITEM, ""),
+            ..Place::at(number)
+        },
+        text: text.replace(ITEM, ""),
     };
     (1..).zip(blocks(text, true)).map(number).collect()
 }

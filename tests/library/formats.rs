@@ -11,7 +11,7 @@ use crate::archive::Folder;
 
 const ROW: &str = "Customer: Okonkwo; Paid on: 2024-03-05; Total: 1284.5";
 
-fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
+pub fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in parts {
         writer.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
@@ -20,7 +20,7 @@ fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
     writer.finish().unwrap().into_inner()
 }
 
-fn relations(targets: &[(&str, &str)]) -> String {
+pub fn relations(targets: &[(&str, &str)]) -> String {
     let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let each = targets
         .iter()

@@ -13,6 +13,8 @@ mod families;
 mod formats;
 mod forward;
 mod grounding;
+#[cfg(feature = "archive")]
+mod lists;
 #[cfg(all(unix, feature = "mcp"))]
 mod mcp;
 #[cfg(feature = "archive")]

@@ -37,7 +37,7 @@ impl Statement {
     }
 
     pub fn has_word(&self, word: &str) -> bool {
-        self.words.iter().any(|own| is_same_word(own, word))
+        prose::has_form_of(&self.words, word)
     }
 
     /// Its folder and path.
@@ -194,8 +194,7 @@ impl Evidence {
     fn is_mixed(&self, name: &[String]) -> bool {
         let [first, last] = name else { return false };
         let known = || self.statements.iter().chain([&self.given]).flat_map(|statement| &statement.full_names);
-        let has = |known: &[String], word: &str| known.iter().any(|own| is_same_word(own, word));
-        !known().any(|known| has(known, first) && has(known, last))
+        !known().any(|known| prose::has_form_of(known, first) && prose::has_form_of(known, last))
             && known().any(|known| known.first() == Some(first))
             && known().any(|known| known.last() == Some(last))
     }

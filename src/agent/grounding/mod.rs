@@ -8,6 +8,7 @@ mod clauses;
 mod completing;
 mod evidence;
 mod extraction;
+mod listing;
 mod placement;
 mod relevance;
 mod retelling;
@@ -25,6 +26,7 @@ use evidence::Evidence;
 use spans::Spans;
 
 use crate::chat::{Probe, Review, Verdict, reading};
+use crate::lists::{self, List};
 use crate::message::{Message, is_look_up};
 use crate::units::{Quantity, Unit};
 use crate::{Result, prose};
@@ -45,6 +47,9 @@ pub(super) struct Grounding {
     is_look_up: bool,
     /// If the reply is to copy its answer before it makes a sentence.
     spans: Option<Spans>,
+    /// Those that it may copy from.
+    lists: Vec<List>,
+
     /// If the reply is a summary, how many of its sentences have given way to the document's.
     stand_ins: Option<usize>,
     /// How many bytes of the reply are whole sentences that have been checked.
@@ -58,13 +63,22 @@ impl Grounding {
         let is_look_up = is_look_up(turn.flat_map(Message::outputs).filter(|output| !output.error));
         let (evidence, results) = (Evidence::new(messages), messages.last().map_or(&[][..], Message::outputs));
         let is_summary = matches!(results, [only] if only.is_to_retell && evidence.is_in_language_of(&only.text));
-        Self { evidence, is_look_up, spans: None, stand_ins: is_summary.then_some(0), checked: 0, has_withdrawn: false }
+        Self {
+            evidence,
+            is_look_up,
+            spans: None,
+            lists: Vec::new(),
+            stand_ins: is_summary.then_some(0),
+            checked: 0,
+            has_withdrawn: false,
+        }
     }
 
     /// For a reply that copies its answer from the results in `messages`' last one, before it makes a sentence.
     pub fn extracting(messages: &[Message]) -> Self {
         let (this, outputs) = (Self::new(messages), messages.last().map_or(&[][..], Message::outputs));
-        Self { spans: Some(Spans::new(&this.evidence, outputs)), ..this }
+        let lists = outputs.iter().flat_map(|output| lists::find(&output.sources)).collect();
+        Self { spans: Some(Spans::new(&this.evidence, outputs)), lists, ..this }
     }
 
     fn withdraw(&mut self) -> Verdict {
@@ -93,6 +107,10 @@ impl Grounding {
             .is_some_and(|sentence| sentence.split(' ').count() > extraction::most_words(&self.evidence, words) + 2);
         if words.eq_ignore_ascii_case(reading::NOT_FOUND) {
             return self.withdraw();
+        }
+        let are_copied = has_ended || sentence.is_some();
+        if are_copied && let Some(list) = listing::with_other_items(&self.lists, &self.evidence.question.text, words) {
+            return Verdict::Conclude(list);
         }
         let is_loose = self.spans.as_ref().is_some_and(|spans| spans.is_loose);
         if !(has_ended || is_long || sentences.len() > 1 || is_loose && sentence.is_some()) {

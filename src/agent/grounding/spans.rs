@@ -1,6 +1,7 @@
 //! Which words of the excerpts answer a question. Decoding token by token would commit to a first
 //! word; this weighs whole spans, by how likely the model is to copy each and by where it stands.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::completing::complete;
@@ -196,19 +197,30 @@ impl Spans {
 
     /// The likeliest places for an answer to begin, given what the model would write `first`.
     fn starts(&self, probe: &Probe, first: &[f32]) -> Result<Vec<Start>> {
-        let mut places = Vec::new();
+        let mut openings = Vec::new();
         for (index, sentence) in self.placement.sentences.iter().enumerate() {
             for (at, sign) in sentence.text.char_indices().filter(|(at, sign)| may_begin(&sentence.text, *at, *sign)) {
                 let tail = sentence.text[at + sign.len_utf8()..].split(' ').next().unwrap_or_default();
-                // An answer may have a capital that its source lacks, or lack one.
-                let mut tokens = Vec::new();
-                for sign in [sign.to_uppercase().to_string(), sign.to_lowercase().to_string()] {
-                    tokens.extend(probe.tokenizer.encode(&format!(" {sign}{tail}"))?.first());
+                let other =
+                    if sign.is_uppercase() { sign.to_lowercase().to_string() } else { sign.to_uppercase().to_string() };
+                let first_token =
+                    |sign: String| probe.tokenizer.encode(&format!(" {sign}{tail}")).map(|all| all.first().copied());
+                if let [Some(own), Some(other)] = [first_token(sign.into())?, first_token(other)?] {
+                    openings.push(([own, other], index, at));
                 }
-                tokens.dedup();
-                places.push((any_of(first, &tokens), index, at));
             }
         }
+        // An answer may have a capital that its source lacks, or lack one. But the "D" of "Dasha" does not begin "dried".
+        let (length, written) = (
+            |token| probe.tokenizer.bytes(token).len(),
+            HashSet::<_>::from_iter(openings.iter().map(|([own, _], ..)| *own)),
+        );
+        let copying = |[own, other]: [u32; 2]| {
+            let is_anothers = length(other) < length(own) && (written.contains(&other) || length(other) <= " D".len());
+            if other == own || is_anothers { first[own as usize] } else { any_of(first, &[own, other]) }
+        };
+        let mut places = Vec::from_iter(openings.into_iter().map(|(tokens, index, at)| (copying(tokens), index, at)));
+
         let rank =
             |(copying, index, _): &(f32, usize, usize)| LIKELIHOOD * copying + self.placement.sentences[*index].prior;
         places.sort_by(|a, b| rank(b).total_cmp(&rank(a)));

@@ -44,7 +44,10 @@ fn write(message: MessageRef) -> String {
                 let text = part.content_type().and_then(|kind| kind.attribute("charset")).and_then(|_| part.text());
                 let bytes = text.map_or_else(|| part.decoded(), |text| text.into_owned().into_bytes().into());
                 let blocks = Format::of(&extension(name.as_ref())).and_then(|format| format.read(&bytes));
-                let texts = blocks.unwrap_or_default().into_iter().map(|block| block.text + "\n\n");
+                let paragraph = |split::Block { place, text }| {
+                    [if place.is_item { split::ITEM } else { "" }, &text, "\n\n"].concat()
+                };
+                let texts = blocks.unwrap_or_default().into_iter().map(paragraph);
                 format!("## {}\n\n{}", split::one_line(name), texts.collect::<String>())
             }
         };

@@ -25,6 +25,8 @@ pub(super) enum Role {
     Hidden,
     Line,
     Paragraph,
+    /// A paragraph in a list.
+    Item,
     Heading(usize),
     /// Stands for this text.
     Sign(&'static str),
@@ -131,6 +133,11 @@ impl Node {
                 self.children.iter().for_each(|child| child.write(roles, literal || role == Role::Literal, out));
             }
             Role::Line => out.extend([self.render(roles).trim(), "\n"]),
+            Role::Item => {
+                let text = self.render(roles);
+                let is_text = text.trim_start().starts_with(|first| first != '#');
+                out.extend(["\n\n", if is_text { split::ITEM } else { "" }, text.trim_start(), "\n\n"]);
+            }
             Role::Heading(level) => {
                 let title = split::one_line(&self.render(roles));
                 out.extend((!title.is_empty()).then(|| format!("\n\n{} {title}\n\n", "#".repeat(level.clamp(1, 6)))));
@@ -177,9 +184,11 @@ pub(super) fn web_page(node: &Node) -> Role {
         "script" | "style" | "template" | "svg" | "noscript" | "select" => Role::Hidden,
         "title" => Role::Heading(1),
         "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => Role::Heading(node.name[1..].parse().unwrap_or(1)),
-        "p" | "div" | "li" | "dt" | "dd" | "blockquote" | "section" | "article" | "header" | "footer" | "nav"
-        | "aside" | "main" | "figure" | "figcaption" | "address" | "summary" | "caption" | "hr" | "ul" | "ol"
-        | "form" => Role::Paragraph,
+        "li" => Role::Item,
+        "p" | "div" | "dt" | "dd" | "blockquote" | "section" | "article" | "header" | "footer" | "nav" | "aside"
+        | "main" | "figure" | "figcaption" | "address" | "summary" | "caption" | "hr" | "ul" | "ol" | "form" => {
+            Role::Paragraph
+        }
         "pre" => Role::Literal,
         "br" => Role::Sign("\n"),
         "table" => Role::Table,

@@ -101,15 +101,20 @@ pub(super) fn word(bytes: &[u8]) -> Reading {
     let main = package.main_part()?;
     let styles = package.related(&main, &["styles"]).pop().and_then(|name| package.xml(&name).ok()).unwrap_or_default();
     // A style's id follows the author's language; its name does not.
-    let heading = |style: &Node| {
-        let name = style.at(&["name"])?.attribute("val")?.to_lowercase();
-        let level = if name == "title" { 1 } else { name.strip_prefix("heading ")?.parse().ok()? };
-        Some((style.attribute("styleId")?.to_owned(), level))
+    let role = |style: &Node| {
+        let role = match style.at(&["name"])?.attribute("val")?.to_lowercase().as_str() {
+            "title" => Role::Heading(1),
+            name if name.starts_with("list ") => Role::Item,
+            name => Role::Heading(name.strip_prefix("heading ")?.parse().ok()?),
+        };
+        Some((style.attribute("styleId")?.to_owned(), role))
     };
-    let levels: std::collections::HashMap<_, _> = styles.named("style").into_iter().filter_map(heading).collect();
+    let styled: std::collections::HashMap<_, _> = styles.named("style").into_iter().filter_map(role).collect();
     let roles = |node: &Node| {
-        let level = node.at(&["pPr", "pStyle"]).and_then(|style| levels.get(style.attribute("val")?));
-        level.map_or_else(|| office(node), |level| Role::Heading(*level))
+        let role = node.at(&["pPr", "pStyle"]).and_then(|style| styled.get(style.attribute("val")?).copied());
+        // The number 0 takes a paragraph out of its list.
+        let list = node.at(&["pPr", "numPr", "numId"]).and_then(|id| id.number("val")).filter(|id| *id > 0);
+        role.or(list.map(|_| Role::Item)).unwrap_or_else(|| office(node))
     };
     let others = package.related(&main, &["footnotes", "endnotes", "header", "footer", "comments"]);
     let parts = [main].into_iter().chain(others).map(|name| Ok(package.xml(&name)?.render(&roles)));
@@ -141,6 +146,7 @@ pub(super) fn open_document(bytes: &[u8]) -> Reading {
         "tracked-changes" | "automatic-styles" | "note-citation" | "binary-data" => Role::Hidden,
         "h" => Role::Heading(node.number("outline-level").unwrap_or(1)),
         "p" => Role::Paragraph,
+        "list-item" => Role::Item,
         "s" | "tab" => Role::Sign(" "),
         "line-break" => Role::Sign("\n"),
         "table" => Role::Table,

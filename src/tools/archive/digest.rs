@@ -4,7 +4,6 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use super::show;
 use crate::archive::{Document, Passage, Snapshot, query_terms};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Context;
@@ -20,7 +19,8 @@ const OPENS_PARAGRAPH: f32 = 2.0;
 pub(super) fn read(archive: &Snapshot, documents: &[Document], kind: Kind, context: &Context) -> Result<ToolOutput> {
     let passages = documents.iter().map(|document| archive.passages(document.key, 0..usize::MAX));
     let sources: Vec<_> = passages.collect::<Result<Vec<_>>>()?.iter().flatten().map(Passage::source).collect();
-    let (budget, whole) = ((context.result_tokens as f32 * BYTES_PER_TOKEN) as usize, show(kind, sources));
+    let (budget, whole) =
+        ((context.result_tokens as f32 * BYTES_PER_TOKEN) as usize, ToolOutput::quoting(kind, sources));
     if whole.text.len() <= budget {
         return Ok(whole);
     }
@@ -35,7 +35,10 @@ pub(super) fn read(archive: &Snapshot, documents: &[Document], kind: Kind, conte
         sentences.len(),
         documents[0].path
     );
-    Ok(ToolOutput { note: Some(note), ..show(kind, chosen.into_iter().map(|at| sentences[at].clone()).collect()) })
+    Ok(ToolOutput {
+        note: Some(note),
+        ..ToolOutput::quoting(kind, chosen.into_iter().map(|at| sentences[at].clone()).collect())
+    })
 }
 
 /// The first sentence and the last, and then always the one that adds most for its length. A word

@@ -84,7 +84,7 @@ fn open(archive: &Snapshot, name: &str, context: &Context) -> Result<ToolOutput>
         [] => Ok(ToolOutput::not_found(format!("The archive has no readable file named {name}."))),
         [only] if is_shown => {
             let passages = archive.passages(only.key, 0..usize::MAX)?;
-            let mut output = super::show(Kind::Document, passages.iter().map(Passage::source).collect());
+            let mut output = super::ToolOutput::quoting(Kind::Document, passages.iter().map(Passage::source).collect());
             output.sources.truncate(1);
             Ok(output)
         }

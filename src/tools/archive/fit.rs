@@ -14,7 +14,7 @@ pub(super) enum Fit {
 }
 
 /// These say what form an answer takes, or which of several is meant, and a card need not have them.
-const GENERAL: &str = "name date day month year time period number amount price cost total sum fee charge value size length \
+pub(super) const GENERAL: &str = "name date day month year time period number amount price cost total sum fee charge value size length \
     city town country place kind type sort reason start end new old first last next current latest main full exact whole \
     daily weekly monthly annual yearly favourite favorite";
 /// In "the rent of the flat", the flat is what the card has to be about.

@@ -1,5 +1,6 @@
 //! Whether a question is a look-up, and what to look up for it.
 
+use super::fit::GENERAL;
 use super::search::RELEVANT;
 use super::{Recognised, after_opening};
 use crate::archive::{Ranked, Ranking, Snapshot};
@@ -9,11 +10,12 @@ use crate::{Result, prose};
 /// From this share on, a question is taken to be about the archive.
 const STRONG: f32 = 0.45;
 const QUESTION_WORDS: &str = "what which who whom whose when where why how name cite identify is are was were did does do has have \
-    кто что где когда почему сколько какой какая какие каков какова";
-const PREPOSITIONS: &str =
-    "in on at to for from by with of since until during after before under в на с к у о от до из за по для";
-const WHICH: &str = "what which who whom whose when how каком какой какого какую каких кем кого чем чего";
-const TO_LOOK_UP: [&str; 18] = [
+    кто что где когда почему сколько какой какая какие каков какова \
+    какое какую каким кого кому кем чем куда откуда зачем чей чья чье чьи";
+const PREPOSITIONS: &str = "in on at to for from by with of since until during after before under в во на с со к у о об от до из за по для про при через";
+const WHICH: &str = "what which who whom whose when how каком какой какого какую каких кем кого чем чего \
+    сколько что кому какое какие каким";
+const TO_LOOK_UP: [&str; 22] = [
     "find",
     "look up",
     "search for",
@@ -32,6 +34,10 @@ const TO_LOOK_UP: [&str; 18] = [
     "поищи",
     "напомни",
     "скажи",
+    "как звали",
+    "как зовут",
+    "как называется",
+    "как назывался",
 ];
 /// These ask for a fact if the archive knows whom they name.
 const TO_TELL_OF: [&str; 8] = ["describe", "explain", "confirm", "check", "verify", "list", "опиши", "проверь"];
@@ -115,7 +121,9 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let is_question = opens_as_question
         || [words.first_chunk(), words.last_chunk()].into_iter().flatten().any(after_preposition)
         || question.ends_with('?')
-        || subject.is_some();
+                || subject.is_some()
+        // "Average cost of a full tank"
+        || words.array_windows().take(3).any(|[noun, of]| of == "of" && prose::is_among(GENERAL, noun));
     let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
     let mut query = without_arithmetic(subject.unwrap_or(question));
     let is_small_talk = prose::any_among("you your ты тебя вы вас", &words)

@@ -7,6 +7,7 @@ mod document;
 mod excerpt;
 mod fit;
 mod intent;
+mod items;
 mod list;
 mod person;
 mod relative;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use super::{Anticipation, Certainty, Context, Tool, with_text_argument};
 use crate::Result;
 use crate::archive::{Archive, Snapshot};
-use crate::message::{Kind, Source, ToolOutput};
+use crate::message::ToolOutput;
 
 /// All of them. Where two know a question for their own, the earlier takes it.
 pub fn archive_tools(archive: &Arc<Archive>) -> Vec<Tool> {
@@ -72,17 +73,6 @@ fn nothing_matches() -> ToolOutput {
 fn listed(items: impl IntoIterator<Item: ToString>, most: usize, between: &str) -> String {
     let shown = items.into_iter().take(most + 1).enumerate();
     Vec::from_iter(shown.map(|(at, item)| if at < most { item.to_string() } else { "…".into() })).join(between)
-}
-
-/// Texts as the model reads them: those of one section together, under its title.
-fn show(kind: Kind, sources: Vec<Source>) -> ToolOutput {
-    let mut sections = Vec::new();
-    for run in sources.chunk_by(|a, b| (&a.folder, &a.path, &a.place.heading) == (&b.folder, &b.path, &b.place.heading))
-    {
-        let title = if run[0].place.heading.is_empty() { &run[0].path } else { &run[0].place.heading };
-        sections.push(run.iter().fold(title.clone(), |text, source| text + "\n" + &source.quote));
-    }
-    ToolOutput { kind, sources, ..ToolOutput::text(sections.join("\n\n")) }
 }
 
 /// What follows the first of `openings` that the question begins with, in any letter case.

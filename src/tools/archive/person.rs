@@ -1,7 +1,7 @@
 //! A person's card: the document whose title or file name holds the name.
 
 use super::search::search;
-use super::{ArchiveTool, Recognised, after_opening, digest, show, sure};
+use super::{ArchiveTool, Recognised, after_opening, digest, sure};
 use crate::archive::{Document, Passage, Snapshot, names};
 use crate::message::{Kind, ToolOutput};
 use crate::tools::{Anticipation, Context};
@@ -52,7 +52,7 @@ fn two_cards(archive: &Snapshot, pair: &str) -> Result<Option<ToolOutput>> {
     let mut passages = archive.passages(first.key, 0..usize::MAX)?;
     passages.extend(archive.passages(second.key, 0..usize::MAX)?);
     let are_cards = first.key != second.key && passages.iter().all(|passage| archive.is_on_card(passage));
-    Ok(are_cards.then(|| show(Kind::Plain, passages.iter().map(Passage::source).collect())))
+    Ok(are_cards.then(|| ToolOutput::quoting(Kind::Plain, passages.iter().map(Passage::source).collect())))
 }
 
 /// The two names in "Who is taller, Ada or Tom?", with the word between them.

@@ -14,6 +14,22 @@ const TOTALS: &str = "total altogether overall combined";
 /// A card with fewer rows is read whole.
 const MANY_ROWS: usize = 4;
 
+/// "Which Italian wines" of a column "Wine", where no cell has a word of the question.
+fn asks_for_unnamed_rows(asked: &[String], rows: &str) -> bool {
+    let cells = || {
+        rows.lines()
+            .filter(|line| fields::is_row(line))
+            .flat_map(|line| fields::named(line).into_iter().map(move |(name, value)| (name, &line[value])))
+    };
+    let is_plural = |word: &String| {
+        word.strip_suffix('s').is_some_and(|one| cells().any(|(name, _)| name.eq_ignore_ascii_case(one)))
+    };
+    let is_named = |word: &String| {
+        !prose::is_little(word) && cells().any(|(_, cell)| prose::has_form_of(&prose::word_list(cell), word))
+    };
+    asked.iter().any(is_plural) && !asked.iter().any(is_named)
+}
+
 /// One row cannot show which is the highest, and a small model says that it is.
 pub(super) fn fit_row(question: &str, row: &str) -> Fit {
     let words = prose::word_list(question);
@@ -23,7 +39,7 @@ pub(super) fn fit_row(question: &str, row: &str) -> Fit {
             || prose::is_among(OF_ALL_ROWS, word)
             || asks_which && prose::is_among(COMPARISONS, word)
     };
-    if words.iter().any(|word| compares(word) && !Signs::of(row).has_word(word)) {
+    if words.iter().any(|word| compares(word) && !Signs::of(row).has_word(word)) || asks_for_unnamed_rows(&words, row) {
         Fit::None
     } else {
         fit(question, row)
@@ -53,13 +69,16 @@ pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
     if rows.len() < MANY_ROWS {
         return card;
     }
-    let has = |row: &[String], word: &str| row.iter().any(|own| prose::is_same_word(own, word));
-    let parts_rows = |word: &String| (1..rows.len()).contains(&rows.iter().filter(|row| has(row, word)).count());
+
+    let parts_rows =
+        |word: &String| (1..rows.len()).contains(&rows.iter().filter(|row| prose::has_form_of(row, word)).count());
     let asked = Vec::from_iter(prose::telling_words(question).map(|(_, word)| word).filter(parts_rows));
     if asked.is_empty() {
         return card;
     }
-    lines.retain(|line| !fields::is_row(&line.quote) || asked.iter().any(|word| has(&values(line), word)));
+    lines.retain(|line| {
+        !fields::is_row(&line.quote) || asked.iter().any(|word| prose::has_form_of(&values(line), word))
+    });
     lines
 }
 

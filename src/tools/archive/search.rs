@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
 use super::fit::{Fit, fit};
-use super::{ArchiveTool, countdown, intent, nothing_matches, relative, rows, show};
+use super::{ArchiveTool, Recognised, countdown, intent, items, nothing_matches, relative, rows};
 use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Context;
@@ -14,10 +14,7 @@ pub(super) const TOOL: ArchiveTool = ArchiveTool {
     names: ["search_archive", "query", "Looks up any fact in the user's documents."],
     examples: &[("How heavy was Peter Lang?", "Peter Lang weight")],
     run: |archive, query, _: &Context| search(archive, query),
-    recognise: |archive, question, context| match countdown::recognise(archive, question, context)? {
-        None => intent::recognise(archive, question, context),
-        counted => Ok(counted),
-    },
+    recognise,
 };
 
 /// Below this share of the query, a passage is about something else.
@@ -34,6 +31,16 @@ const ALL_CARDS_BYTES: usize = 2700;
 /// A line of a form is explained by so many passages on each side, if they are no longer than this.
 const NEIGHBOURS: usize = 2;
 const NEIGHBOUR_CHARACTERS: usize = 850;
+
+fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Recognised> {
+    if let counted @ Some(_) = countdown::recognise(archive, question, context)? {
+        return Ok(counted);
+    }
+    match items::recognise(archive, question)? {
+        None => intent::recognise(archive, question, context),
+        listed => Ok(listed),
+    }
+}
 
 impl Ranked {
     /// `None` for running text.
@@ -124,7 +131,7 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
         let more = surroundings(archive, rivals[run[0].rival], query)?.unwrap_or_else(own);
         sources.extend(more.into_iter().filter(|source| !sources.contains(source)).collect::<Vec<_>>());
     }
-    let mut output = show(Kind::Excerpts, sources);
+    let mut output = ToolOutput::quoting(Kind::Excerpts, sources);
     let shown = || excerpts.iter().map(|excerpt| rivals[excerpt.rival]);
     // Above running text, a title is a wrong answer that a small model is quick to take.
     if shown().all(is_prose) {
@@ -142,12 +149,15 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
     Ok(ToolOutput { total: Some(ranking.total), lags, strength, is_loose, ..output })
 }
 
-/// What is read in place of a passage's sentences: its card, or the lines around a line of a form.
+/// What is read in place of a passage's sentences: its card, its list, or the lines around a line of a form.
 fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked, query: &str) -> Result<Option<Vec<Source>>> {
     if card.is_some() {
         let whole = archive.passages(&passage.document, 0..usize::MAX)?;
         let whole = rows::concerning(query, whole.iter().map(Passage::source).collect());
         return Ok(Some(relative::concerning(query, whole)));
+    }
+    if let list @ Some(_) = items::whole_list(archive, passage, query)? {
+        return Ok(list);
     }
     if passage.place.row.is_some() || passage.text.chars().count() >= SHORT_CHARACTERS {
         return Ok(None);
@@ -168,7 +178,7 @@ fn card_in_other_letters(archive: &Snapshot, query: &str) -> Result<ToolOutput> 
         && let passages = archive.passages(card.key, 0..usize::MAX)?
         && passages.iter().all(|passage| archive.is_on_card(passage))
     {
-        let output = show(Kind::Excerpts, passages.iter().map(Passage::source).collect());
+        let output = ToolOutput::quoting(Kind::Excerpts, passages.iter().map(Passage::source).collect());
         // The name is known to be the card's, though no word of it matches.
         let asked = Vec::from_iter(query.split(' ').filter(|word| !names.contains(word))).join(" ");
         let fit = fit(&asked, &output.text);

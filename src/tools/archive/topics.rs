@@ -109,7 +109,7 @@ impl Signs {
     }
 
     pub fn has_word(&self, word: &str) -> bool {
-        self.words.iter().any(|own| prose::is_same_word(own, word))
+        prose::has_form_of(&self.words, word)
     }
 
     pub fn speak_of(&self, word: &str) -> bool {

@@ -5,7 +5,7 @@ pub(super) const FILLER: &str = "what which who how many much when is are was we
     что кто кого сколько когда какой какая какое какие каков какова каком какую каких был была было были есть я мы меня мне нас \
     мой моя мои моих моей наш* в во на с со из у за для и или все всех денег среди еще скажи покажи перечисли пожалуйста";
 /// These say no more than that the table has such a row.
-pub(super) const VERBS: &str = "work works worked come came go went visit visited get got buy bought read made make take took live lives \
+pub(super) const VERBS: &str = "work works worked come came go went visit visited get got buy bought read made make take takes took live lives \
     own log logged based bring brought send sent gave put use used finish finished recorded listed прочита* прочел прочла ответил* залил* работа* приход* ходил* ездил* купил* покупал* живет живут составил* составляет";
 pub(super) const ROWS: &str = "row* entr* record* item* thing* everything different times transaction* payment* purchase* \
     table file spreadsheet statement account строк* запис* раз раза платеж* покуп* таблиц* файл*";

@@ -1,0 +1,133 @@
+//! Lists in a document, and the questions that ask for one. A model copies a single item, which passes for all.
+
+use crate::message::Source;
+use crate::{fields, prose};
+
+/// Word's bullets come as the last two in RTF and PDF.
+const BULLETS: [char; 10] = ['-', '*', '+', '•', '◦', '▪', '☐', '☑', '·', '\u{f0b7}'];
+/// A longer line is neither a title nor an item without a mark.
+const SHORT_CHARACTERS: usize = 80;
+/// Such a question wants one thing, even of a list.
+const OF_ONE: &str = "when where why much long old often time first second third last next \
+    когда где почему сколько перв* втор* последн* следующ*";
+const LIST: &str = "list checklist список перечень";
+
+pub(crate) struct List {
+    /// The line that introduces it.
+    pub lead: Option<Source>,
+    /// At least two, each with the lines that are indented under it.
+    pub items: Vec<Source>,
+}
+
+/// What follows the bullet, number or letter that `line` begins with.
+pub(crate) fn after_mark(line: &str) -> Option<&str> {
+    let (mark, rest) = line.trim_start().split_once([' ', '\t', '\u{a0}'])?;
+    let is_number = |label: &str| (1..=3).contains(&label.len()) && label.parse::<u16>().is_ok();
+    let is_mark = match mark.strip_suffix(')') {
+        Some(label) => is_number(label.trim_start_matches('(')) || label.trim_start_matches('(').chars().count() == 1,
+        // A dash before a capital begins a line of dialogue.
+        None if ["–", "—"].contains(&mark) => !rest.starts_with(char::is_uppercase),
+        None => mark.strip_suffix('.').is_some_and(is_number) || mark.strip_suffix(BULLETS) == Some(""),
+    };
+    is_mark.then(|| rest.trim_start())
+}
+
+pub(crate) fn asks_for_several(question: &str) -> bool {
+    !prose::asks_yes_or_no(question) && !prose::any_among(OF_ONE, &prose::word_list(question))
+}
+
+fn is_short(line: &Source) -> bool {
+    line.quote.chars().count() <= SHORT_CHARACTERS
+}
+
+fn indent(line: &Source) -> usize {
+    line.quote.len() - line.quote.trim_start().len()
+}
+
+/// Whether the short lines right under this one are items, though they have no mark.
+fn announces_items(line: &Source) -> bool {
+    line.quote.ends_with(':') || is_short(line) && prose::any_among(LIST, &prose::word_list(&line.quote))
+}
+
+fn as_lead(line: Source) -> Option<Source> {
+    let last = prose::sentences(&line.quote).pop()?;
+    if is_short(&line) { Some(line) } else { line.quote.ends_with(':').then(|| line.part(last)) }
+}
+
+fn in_section(section: &[Source]) -> Vec<List> {
+    let (mut lists, mut above) = (Vec::<List>::new(), None);
+    for paragraph in section {
+        let lines = if paragraph.place.is_item { vec![paragraph.clone()] } else { paragraph.lines().collect() };
+        let mut is_announced = false;
+        for (at, line) in lines.into_iter().enumerate() {
+            let is_marked = line.place.is_item || after_mark(&line.quote).is_some();
+            is_announced &= !is_marked && is_short(&line) && !line.quote.contains(':');
+            let is_item = is_marked || is_announced;
+            let is_wrapped = at > 0 && !is_item && line.quote.starts_with(char::is_lowercase);
+            match lists.last_mut().filter(|_| above.is_none()).map(|list| &mut list.items) {
+                Some(items) if is_wrapped || indent(&line) > indent(&items[0]) + 1 => {
+                    items.last_mut().expect("a list begins with an item").append(&line);
+                }
+                Some(items) if is_item => items.push(line),
+                _ if is_item => lists.push(List { lead: above.take().and_then(as_lead), items: vec![line] }),
+                _ => (is_announced, above) = (announces_items(&line), Some(line)),
+            }
+        }
+    }
+    lists.retain(|list| list.items.len() > 1);
+    lists
+}
+
+/// Those in `paragraphs`, which are in their documents' order.
+pub(crate) fn find(paragraphs: &[Source]) -> Vec<List> {
+    paragraphs.chunk_by(Source::shares_section).flat_map(in_section).collect()
+}
+
+impl List {
+    /// The telling words of `question` that `item` has, and that nothing above the list has.
+    pub fn words_particular_to(&self, item: &Source, question: &str) -> Vec<String> {
+        let lead = self.lead.as_ref().map_or("", |lead| &lead.quote);
+        let above = prose::word_list(&format!("{} {} {lead}", item.path, item.place.heading));
+        let own = prose::word_list(&item.quote);
+        let asked = prose::telling_words(question).map(|(_, word)| word);
+        asked.filter(|word| prose::has_form_of(&own, word) && !prose::has_form_of(&above, word)).collect()
+    }
+}
+
+/// Whether `item` is a card's line, such as "- Height: 176 cm".
+pub(crate) fn is_field(item: &Source) -> bool {
+    fields::name_and_value(&item.quote).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::Place;
+
+    fn lists(text: &str) -> Vec<String> {
+        let paragraph = |quote: &str| Source { quote: quote.into(), place: Place::at(1), ..Source::default() };
+        let written = |List { lead, items }| Vec::from_iter(lead.into_iter().chain(items).map(|line| line.quote));
+        find(&Vec::from_iter(text.split("\n\n").map(paragraph))).into_iter().map(|all| written(all).join("|")).collect()
+    }
+
+    #[test]
+    fn a_list_is_found_with_any_mark_or_after_a_colon() {
+        for (text, found) in [
+            ("Take:\n- a hat\n- a coat\nThat is all.", "Take:|- a hat|- a coat"),
+            ("Take\n\n1. A hat\n\n2) A coat", "Take|1. A hat|2) A coat"),
+            ("Take:\nhat\ncoat\n\nAda", "Take:|hat|coat"),
+            ("* clothes\n  * a hat\n* a map of\nthe town", "* clothes\n  * a hat|* a map of\nthe town"),
+            ("Взять:\n— шапку;\n— пальто.", "Взять:|— шапку;|— пальто."),
+        ] {
+            assert_eq!(lists(text), [found]);
+        }
+    }
+
+    #[test]
+    fn dialogue_numbered_sections_and_fields_are_no_lists() {
+        for text in ["— Кто там?\n— Это я.", "1. Dues\nAgreed.\n\n2. Road\nPut off.", "Car:\nMake: Fiat\nYear: 2009"]
+        {
+            assert_eq!(lists(text), [""; 0], "{text}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Questions whose answer is a list of a document.
+
+use crate::answers::run;
+use crate::archive::Folder;
+use crate::formats::{relations, zip};
+
+const TRIP: &str = "# Scotland\n\n## Packing list\n- raincoats\n- walking boots\n- a thermos\n\n## Bookings\n- Hilton, two nights\n- car hire";
+const RECIPE: &str =
+    "# Pancakes\n\n## Ingredients\n* 2 eggs\n* milk\n\n## Method\n1. Whisk it all.\n2. Fry for 2 minutes.";
+const TASKS: &str = "# Ноябрь\n\n- [x] Оплатить налог\n- [ ] Забрать пальто\n- [ ] Заказать вощину";
+
+/// The answer, if it needs no model.
+fn listed(folder: &Folder, question: &str) -> String {
+    let (answer, _) = run(folder, question, &[" not found"]);
+    if answer.found && answer.usage.forward_passes == 0 { answer.text } else { String::new() }
+}
+
+#[test]
+fn a_list_is_given_whole_for_the_words_of_its_title() {
+    let folder = Folder::new([("trip.md", TRIP), ("pancakes.md", RECIPE), ("дела.md", TASKS)]);
+    let packing = "Scotland / Packing list\n- raincoats\n- walking boots\n- a thermos";
+    for (question, answer) in [
+        ("what do we need to pack for Scotland", packing),
+        ("What should I take to Scotland?", packing),
+        ("What do I need for pancakes?", "Pancakes / Ingredients\n* 2 eggs\n* milk"),
+        ("How do I make pancakes?", "Pancakes / Method\n1. Whisk it all.\n2. Fry for 2 minutes."),
+        ("Что ещё не сделано за ноябрь?", "Ноябрь\n- [ ] Забрать пальто\n- [ ] Заказать вощину"),
+        ("Что уже сделано за ноябрь?", "Ноябрь\n- [x] Оплатить налог"),
+        ("What do we need to pack for Spain?", ""),
+        ("What is on the shopping list?", ""),
+        ("What is on my to-do list for Scotland?", ""),
+        ("How many eggs do pancakes need?", ""),
+        ("What is the first step for pancakes?", ""),
+        ("Write a poem about packing", ""),
+    ] {
+        assert_eq!(listed(&folder, question), answer, "{question}");
+    }
+    let (answer, _) = run(&folder, "Packing list", &[]);
+    assert_eq!(
+        Vec::from_iter(answer.sources.iter().map(|source| (source.place.line, source.place.end_line))),
+        [(4, 6)]
+    );
+}
+
+#[test]
+fn a_list_is_found_in_every_format() {
+    let paragraph = |marks: &str, text: &str| format!("<p><pPr>{marks}</pPr><r><t>{text}</t></r></p>");
+    let item = |text| paragraph(r#"<numPr><numId val="1"/></numPr>"#, text);
+    let word = format!(
+        "<document>{}{}{}{}</document>",
+        paragraph("", "Guests:"),
+        item("Ada"),
+        item("Tom"),
+        paragraph("", "Bye")
+    );
+    let html = "<p>Guests:<ol><li>Ada<li><p>Tom</p><li></ol><p>Bye";
+    let open = "<body><p>Guests:</p><list><list-item><p>Ada</p></list-item><list-item><p>Tom</p></list-item></list><p>Bye</p></body>";
+    let files: [(&str, Vec<u8>); 6] = [
+        ("a.txt", "Guests:\r\n\r\n- Ada\r\n- Tom\r\n\r\nBye".into()),
+        ("a.html", html.into()),
+        (
+            "a.eml",
+            format!("Subject: Hi\nContent-Type: text/html\nContent-Disposition: attachment; filename=b.html\n\n{html}")
+                .into(),
+        ),
+        ("a.rtf", br"{\rtf1 Guests:\par {\listtext - }Ada\par {\listtext - }Tom\par Bye}".into()),
+        ("a.docx", zip(&[("_rels/.rels", &relations(&[("officeDocument", "d.xml")])), ("d.xml", &word)])),
+        ("a.odt", zip(&[("content.xml", open)])),
+    ];
+    for (name, bytes) in files {
+        let answer = listed(&Folder::new([(name, bytes)]), "Who are the guests?");
+        assert!(answer.ends_with("\nGuests:\n- Ada\n- Tom"), "{name}: {answer}");
+    }
+}
+
+#[test]
+fn an_item_that_the_model_copies_brings_those_that_answer_as_well() {
+    let filler = "The weather there is changeable in any season. ".repeat(40);
+    let minutes = "Agreed:\n- Ada will mend the roof\n- Tom will call the bank\n- Ada will paint the gate";
+    let folder = Folder::new([("trip.md", format!("{TRIP}\n\n## Notes\n{filler}")), ("minutes.txt", minutes.into())]);
+    for (question, reply, answer) in [
+        (
+            "What gear goes on the packing list?",
+            " raincoats\nSentence: Raincoats do.",
+            "Packing list\n- raincoats\n- walking boots\n- a thermos",
+        ),
+        (
+            "What did Ada agree to?",
+            " Ada will mend the roof\nSentence: Ada will mend the roof.",
+            "Agreed:\n- Ada will mend the roof\n- Ada will paint the gate",
+        ),
+        ("Who agreed to call the bank?", " Tom\nSentence: Tom will call the bank.", "Tom will call the bank."),
+        ("Which hotel is booked in Scotland?", " Hilton\nSentence: The Hilton is booked.", "The Hilton is booked."),
+    ] {
+        let (given, _) = run(&folder, question, &[reply]);
+        assert_eq!((&*given.text, given.found, &given.unsupported[..]), (answer, true, &[][..]), "{question}");
+    }
+}
+
+#[test]
+fn one_row_does_not_pass_for_several() {
+    let cellar = "| Wine | Origin |\n|-|-|\n| Barolo | Italy |\n| Soave | Italy |\n| Rioja | Spain |";
+    let (answer, _) = run(
+        &Folder::new([("cellar.md", cellar)]),
+        "Which Italian wines do I have?",
+        &[" Barolo\nSentence: You have Barolo."],
+    );
+    assert!(!answer.found, "{answer:?}");
+}
+
+#[test]
+fn a_question_needs_no_question_mark() {
+    let folder = Folder::new([("trip.md", TRIP)]);
+    for question in
+        ["average cost of filling up the car", "во сколько обошлась кухня", "как звали учителя физики у деда"]
+    {
+        assert_eq!(run(&folder, question, &["Much."]).0.calls.len(), 1, "{question}");
+    }
+    assert!(run(&folder, "Think of a number", &["Seven."]).0.calls.is_empty());
+}
