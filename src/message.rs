@@ -53,7 +53,7 @@ impl Call {
 }
 
 /// Where in a document a text stands. All numbers count from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// Of a text file or a page. Where there is a `row` or a `paragraph`, it is that.
     pub line: usize,
@@ -85,7 +85,7 @@ impl Place {
 }
 
 /// A text in a document.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     /// From the archive folder that holds the file.
     pub path: String,

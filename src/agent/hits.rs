@@ -1,31 +1,29 @@
 //! Excerpts for the user to read, where no model can. A card is cut to its paragraphs that speak of the question.
 
 use crate::message::{Kind, Source, ToolOutput};
-use crate::prose;
+use crate::{fields, prose};
 
 /// So little is read at a glance, and may have another word for what is asked.
 const SHOWN_WHOLE_CHARACTERS: usize = 400;
 
-/// How many of `asked` each paragraph of a `document` has. Its name and first line speak for all.
+/// How many of `asked` each paragraph of a `document` has. Its path and the names at its top speak for all.
 fn counts(asked: &[String], document: &[Source]) -> Vec<usize> {
-    let first = &document[0];
-    let title = first.quote.lines().next().filter(|_| first.place.heading.is_empty()).unwrap_or_default();
+    let top = document.first().filter(|first| first.place.heading.is_empty()).map_or("", |first| &first.quote);
+    let names = prose::words_of_names(top).join(" ");
     let count = |Source { path, place, quote, .. }: &Source| {
-        let own = prose::word_list(&format!("{path} {title} {} {quote}", place.heading));
+        let own = prose::word_list(&format!("{path} {names} {} {quote}", place.heading));
         asked.iter().filter(|word| prose::has_form_of(&own, word)).count()
     };
-    let mut counts = Vec::from_iter(document.iter().map(count));
+    let own = Vec::from_iter(document.iter().map(count));
     let is_short = document.iter().map(|own| own.quote.chars().count()).sum::<usize>() <= SHOWN_WHOLE_CHARACTERS;
-    let most = counts.iter().copied().max().unwrap_or(0);
-    for at in 0..counts.len() {
-        // A lead or a title is nothing without what follows it.
-        let is_led = |above: usize| {
-            let quote = &document[above].quote;
-            document[above].shares_section(&document[at])
-                && (document[at].place.is_item || quote.ends_with(':') || !quote.contains(['\n', '.', ':']))
-        };
-        let inherited = at.checked_sub(1).filter(|above| is_led(*above)).map_or(0, |above| counts[above]);
-        counts[at] = if is_short { most } else { counts[at].max(inherited) };
+    let mut counts = own.clone();
+    for (at, paragraph) in document.iter().enumerate() {
+        // The answer may be in the next paragraph, further down a list, or in a field that has another word for it.
+        let is_field = paragraph.quote.lines().all(|line| fields::name_and_value(line).is_some());
+        let serves =
+            |other: &usize| is_short || document[*other].shares_section(paragraph) && (is_field || other + 1 == at);
+        let of_list = at.checked_sub(1).filter(|_| paragraph.place.is_item).map(|above| counts[above]);
+        counts[at] = (0..own.len()).filter(serves).map(|other| own[other]).chain(of_list).fold(own[at], usize::max);
     }
     counts
 }
@@ -56,9 +54,10 @@ mod tests {
     #[test]
     fn a_long_card_is_cut_to_what_speaks_of_the_question_and_a_short_one_is_whole() {
         let weather = "Весь день шёл дождь. ".repeat(20);
-        let card = ["Дневник Анны.", "Купили насос.", "Саженцы:", "- груша\n- слива", &weather];
-        assert_eq!(shown("Когда Анна купила насос?", &card), ["Купили насос."]);
-        assert_eq!(shown("Какие саженцы на даче?", &card), card[2..4]);
+        let card =
+            ["Дневник Анны.", "Купили насос.", "Он в сарае.", "Саженцы:", "- груша\n- слива", &weather, "Город: Тверь"];
+        assert_eq!(shown("Когда Анна купила насос?", &card), [card[1], card[2], card[6]]);
+        assert_eq!(shown("Какие саженцы на даче?", &card), [card[3], card[4], card[6]]);
         assert_eq!(shown("Когда родилась Анна?", &card), card);
         assert_eq!(shown("Когда Анна купила насос?", &card[..4]), card[..4]);
     }

@@ -14,6 +14,7 @@ use super::read::{MAX_BYTES, Readers, Unread, too_large};
 use super::split::Block;
 use super::walk::Found;
 use super::{ArchiveOptions, tables, terms};
+use crate::lists::boxes;
 use crate::{Cancel, Result, fields};
 
 /// This also bounds a segment, and so the cost of erasing a file's text from one.
@@ -125,6 +126,10 @@ fn document(key: &str, entry: &Entry, number: usize, block: &Block) -> TantivyDo
     let path = Path::new(key.split_once('/').unwrap_or_default().1);
     let mut all = terms::title_terms(path, &block.place);
     all.extend(terms::terms(&block.text));
+    if [&block.text, block.place.inner_heading()].into_iter().any(boxes::has_things_to_do) {
+        all.extend(terms::terms(boxes::TO_DO));
+    }
+
     if let Ok(Outline { language: Some(language), .. }) = entry.outline {
         all.extend(terms::other_terms(&block.text, language));
     }

@@ -43,6 +43,30 @@ fn a_list_is_given_whole_for_the_words_of_its_title() {
 }
 
 #[test]
+fn a_list_is_neither_cut_short_nor_given_for_another_question() {
+    let steps = "To change the code:\n1. Press A\nA light comes on.\n2. Press B";
+    let jobs = "- [x] Mow\n- [ ] Pond\n  - [x] liner\n  - [ ] hole";
+    for (text, question, end) in [
+        (steps, "How do I change the code?", steps),
+        (steps, "What is the code?", ""),
+        ("Dad must not take:\n- aspirin\n- codeine", "What does Dad take?", ""),
+        ("Invited:\n- Sam\n- Rita", "Who was not invited?", ""),
+        ("Wedding venue:\n- Old Mill\n- Bath", "What should I take to the wedding?", ""),
+        (
+            "# Shopping\n- tea\n- jam\n## Chemist\n- soap",
+            "What is on the shopping list?",
+            "- jam\n\nShopping / Chemist\n- soap",
+        ),
+        ("To do:\nsweep\nmop", "What is left to do?", "To do:\nsweep\nmop"),
+        (jobs, "What is on my to-do list?", jobs),
+        (&format!("# Jobs\n{jobs}"), "Which jobs are done?", "- [x] Mow\n- [ ] Pond\n  - [x] liner"),
+    ] {
+        let answer = listed(&Folder::new([("a.md", text)]), question);
+        assert!(answer.ends_with(end) && answer.is_empty() == end.is_empty(), "{question}\n{answer}");
+    }
+}
+
+#[test]
 fn a_list_is_found_in_every_format() {
     let paragraph = |marks: &str, text: &str| format!("<p><pPr>{marks}</pPr><r><t>{text}</t></r></p>");
     let item = |text| paragraph(r#"<numPr><numId val="1"/></numPr>"#, text);
@@ -80,7 +104,7 @@ fn an_item_that_the_model_copies_brings_those_that_answer_as_well() {
     let folder = Folder::new([("trip.md", format!("{TRIP}\n\n## Notes\n{filler}")), ("minutes.txt", minutes.into())]);
     for (question, reply, answer) in [
         (
-            "What gear goes on the packing list?",
+            "What goes on the packing list?",
             " raincoats\nSentence: Raincoats do.",
             "Packing list\n- raincoats\n- walking boots\n- a thermos",
         ),

@@ -1,7 +1,10 @@
 //! A list of a document, whole: what to pack, the steps of a task, what is left to do.
 
+use std::collections::HashSet;
+
 use super::Recognised;
 use crate::archive::{Passage, Snapshot};
+use crate::lists::boxes::{self, TO_DO};
 use crate::lists::{self, List};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Anticipation;
@@ -11,11 +14,11 @@ use crate::{Result, prose};
 const REACH: [usize; 2] = [100, 300];
 const SECTIONS_TRIED: usize = 6;
 /// With more text than this beside its lists, a heading is no title of theirs.
-const OTHER_CHARACTERS: usize = 400;
+const OTHER_CHARACTERS: usize = 800;
 /// These may be asked of any list.
-const GENERAL: &str = "need* take bring make cook prepare get go put use show give all every* thing* item* step* \
-    ingredient* instruction* todo still yet already left remain* done finished completed \
-    нужн* надо взять брать делать сделать  приготовить готовить входит входят все еще уже остал* сделан* выполнен* \
+const GENERAL: &str = "need* make cook prepare get go put use show give all every* thing* item* step* \
+    ingredient* instruction* still yet already left remain* done finished completed \
+    нужн* надо делать сделать  приготовить готовить входит входят все еще уже остал* сделан* выполнен* \
     шаг* ингредиент* покажи перечисли";
 /// These tell no list from another.
 const ANY_LIST: &str = "list lists список списк*";
@@ -28,73 +31,81 @@ const IMPLIED: [(&str, &str); 3] = [
     ),
     ("take bring взять брать", "pack* bring взять вещи"),
 ];
-const UNDONE: &str = "not t still yet left remain* не остал*";
-const DONE: &str = "done finished completed already сделан* выполнен* уже";
 
 /// With "to do" as one word.
 fn words(text: &str) -> Vec<String> {
-    prose::word_list(&prose::word_list(text).join(" ").replace("to do", "todo"))
-}
-
-/// `None` for a line with no box.
-fn is_ticked(line: &Source) -> Option<bool> {
-    let starts = [line.quote.trim_start(), lists::after_mark(&line.quote).unwrap_or_default()];
-    let has = |boxes: &[&str]| starts.iter().any(|start| boxes.iter().any(|own| start.starts_with(own)));
-    has(&["[x]", "[X]", "☑"]).then_some(true).or(has(&["[ ]", "☐"]).then_some(false))
-}
-
-/// The passages around `passage` that are under its heading.
-fn section(archive: &Snapshot, passage: &Passage) -> Result<Vec<Source>> {
-    let around =
-        archive.passages(&passage.document, passage.number.saturating_sub(REACH[0])..passage.number + REACH[1])?;
-    let mut runs = around.chunk_by(|a, b| a.place.heading == b.place.heading);
-    let own = runs.find(|run| run.iter().any(|other| other.number == passage.number));
-    Ok(own.unwrap_or_default().iter().map(Passage::source).collect())
+    prose::word_list(&format!(" {} ", prose::word_list(text).join(" ")).replace(" to do ", &format!(" {TO_DO} ")))
 }
 
 fn may_touch_list(Passage { text, place, .. }: &Passage) -> bool {
-    place.row.is_none()
-        && (place.is_item || text.contains('\n') || text.ends_with(':') || lists::after_mark(text).is_some())
+    let is_title =
+        text.ends_with(':') || prose::any_among(ANY_LIST, &prose::word_list(&text[..text.floor_char_boundary(100)]));
+    place.row.is_none() && (place.is_item || is_title || text.contains('\n') || lists::after_mark(text).is_some())
 }
 
-/// How many words of the question ask for the `lines` under `title`. It is 0 if one is neither there nor further above.
-fn closeness(asked: &[String], title: &str, lines: &[Source]) -> usize {
-    let mut own = words(title);
-    own.extend(lines.iter().find_map(is_ticked).map(|_| "todo".into()));
-    let above = words(&format!("{} {}", lines[0].path, lines[0].place.heading));
-    let telling =
-        Vec::from_iter(asked.iter().filter(|word| !prose::is_little(word) && !prose::is_among(ANY_LIST, word)));
-    let particular = || telling.iter().filter(|word| !prose::is_among(GENERAL, word));
-    if !particular().all(|word| prose::has_form_of(&own, word) || prose::has_form_of(&above, word)) {
-        return 0;
+fn around(archive: &Snapshot, Passage { document, number, .. }: &Passage) -> Result<Vec<Source>> {
+    let passages = archive.passages(document, number.saturating_sub(REACH[0])..number + REACH[1])?;
+    Ok(passages.iter().map(Passage::source).collect())
+}
+
+/// The run of `paragraphs` that has `own`, and is under `heading` or its subheadings.
+fn under<'a>(heading: &str, paragraphs: &'a [Source], own: &Source) -> &'a [Source] {
+    let is_under = |paragraph: &Source| {
+        paragraph
+            .place
+            .heading
+            .strip_prefix(heading)
+            .is_some_and(|rest| heading.is_empty() || rest.is_empty() || rest.starts_with(" / "))
+    };
+    paragraphs.chunk_by(|a, b| is_under(a) == is_under(b)).find(|run| run.contains(own)).unwrap_or_default()
+}
+
+/// How many words of `question` ask for the `lines` under `title`, which stands under `above`.
+/// `None` if one is in neither, or none is in the title.
+fn closeness(question: &str, title: &str, above: &str, lines: &[Source]) -> Option<usize> {
+    let (asked, mut own, above) = (words(question), words(title), words(&format!("{} {above}", lines[0].path)));
+    let has_boxes = lines.iter().any(|line| boxes::is_ticked(&line.quote).is_some());
+    own.extend(has_boxes.then(|| TO_DO.into()));
+    let implied =
+        IMPLIED.iter().filter(|(asking, titles)| prose::any_among(asking, &asked) && prose::any_among(titles, &own));
+    let implied = Vec::from_iter(implied.map(|(asking, _)| *asking)).join(" ");
+    let (mut in_title, mut in_all) = (0, 0);
+    for word in asked.iter().filter(|word| !prose::is_little(word) && !prose::is_among(ANY_LIST, word)) {
+        match [&own, &above].map(|words| prose::has_form_of(words, word)) {
+            [false, false] if prose::is_among(GENERAL, word) || prose::is_among(&implied, word) => {}
+            [false, false] if word == TO_DO && prose::any_among("how need", &asked) => {}
+            [false, false] => return None,
+            [is_own, _] => (in_title, in_all) = (in_title + usize::from(is_own), in_all + 1),
+        }
     }
-    let is_implied =
-        |(asking, titles): &(&str, &str)| prose::any_among(asking, asked) && prose::any_among(titles, &own);
-    let is_implied =
-        particular().next().is_some() && !prose::any_among("many", asked) && IMPLIED.iter().any(is_implied);
-    telling.iter().filter(|word| prose::has_form_of(&own, word)).count() + usize::from(is_implied)
+    let is_implied = in_all > 0 && !implied.is_empty() && !prose::any_among("many", &asked);
+    let is_meant = (in_title > 0 || is_implied) && (has_boxes || !lists::are_opposed(question, title));
+    is_meant.then_some(in_all + usize::from(is_implied))
 }
 
-/// The lines of `section` that the question asks for, and their [`closeness`]: each list with such a lead,
-/// or else all of a section that is little but lists.
-fn asked_for(asked: &[String], section: &[Source]) -> Option<(usize, Vec<Source>)> {
-    let lists = lists::find(section);
-    let size = |lines: &[Source]| lines.iter().map(|line| line.quote.chars().count()).sum::<usize>();
-    let listed: usize = lists.iter().map(|list| size(&list.items)).sum();
-    let whole = section.first().filter(|_| listed > 0 && size(section) <= listed + listed / 4 + OTHER_CHARACTERS).map(
-        |first| {
-            let title = Some(first.place.inner_heading()).filter(|heading| !heading.is_empty());
-            let lines = Vec::from_iter(section.iter().flat_map(Source::lines));
-            (closeness(asked, title.unwrap_or(first.path.rsplit('/').next().unwrap_or_default()), &lines), lines)
-        },
-    );
-    let led =
-        |List { lead, items }| lead.map(|lead| (closeness(asked, &lead.quote, &items), [vec![lead], items].concat()));
-    let mut led = Vec::from_iter(lists.into_iter().filter_map(led));
-    let best = led.iter().map(|(closeness, _)| *closeness).max().unwrap_or(0);
-    led.retain(|(closeness, _)| *closeness == best);
-    let led = (best, led.into_iter().flat_map(|(_, lines)| lines).collect());
-    Some(whole.filter(|(closeness, _)| *closeness > best).unwrap_or(led)).filter(|(closeness, _)| *closeness > 0)
+/// What `question` may ask for near `own`, each with its [`closeness`]: a list by its lead, and by its heading
+/// a section that is little but lists.
+fn asked_for(question: &str, paragraphs: &[Source], own: &Source) -> Vec<(usize, Vec<Source>)> {
+    let (heading, name) = (own.place.heading.as_str(), own.path.rsplit('/').next().unwrap_or_default());
+    let led = |List { lead, items }| {
+        let lead = lead?;
+        let closeness = closeness(question, &lead.quote, &lead.place.heading, &items)?;
+        Some((closeness, [vec![lead], items].concat()))
+    };
+    let mut all = Vec::from_iter(lists::find(under(heading, paragraphs, own)).into_iter().filter_map(led));
+    let best = all.iter().map(|(closeness, _)| *closeness).max();
+    let outer = heading.rmatch_indices(" / ").map(|(at, _)| &heading[..at]);
+    let whole = |heading: &str| {
+        let section = under(heading, paragraphs, own);
+        let title = heading.rsplit(" / ").next().filter(|title| !title.is_empty()).unwrap_or(name);
+        let lines = Vec::from_iter(section.iter().flat_map(Source::lines));
+        let closeness = closeness(question, title, heading, &lines).filter(|closeness| Some(*closeness) > best)?;
+        let size = |lines: &[Source]| lines.iter().map(|line| line.quote.chars().count()).sum::<usize>();
+        let listed: usize = lists::find(section).iter().map(|list| size(&list.items)).sum();
+        (listed > 0 && size(section) <= listed + listed / 4 + OTHER_CHARACTERS).then_some((closeness, lines))
+    };
+    all.extend([heading].into_iter().chain(outer).chain([""]).find_map(whole));
+    all
 }
 
 /// For a question that has only the words of a list's title. No model is needed.
@@ -102,22 +113,19 @@ pub(super) fn recognise(archive: &Snapshot, question: &str) -> Result<Recognised
     if !lists::asks_for_several(question) {
         return Ok(None);
     }
-    let (asked, mut sections) = (words(question), Vec::<Vec<Source>>::new());
-    for ranked in
-        archive.candidates(question)?.best.iter().filter(|ranked| may_touch_list(&ranked.passage)).take(SECTIONS_TRIED)
+    let (asked, mut sections, mut all) = (words(question), HashSet::new(), Vec::new());
+    let query = if asked.iter().any(|word| word == TO_DO) { &asked.join(" ") } else { question };
+    let passages = archive.candidates(query)?.best.into_iter().map(|ranked| ranked.passage).filter(may_touch_list);
+    for passage in
+        passages.filter(|own| sections.insert((own.document.clone(), own.place.heading.clone()))).take(SECTIONS_TRIED)
     {
-        if !sections.iter().flatten().any(|known| *known == ranked.passage.source()) {
-            sections.push(section(archive, &ranked.passage)?);
-        }
+        all.extend(asked_for(question, &around(archive, &passage)?, &passage.source()));
     }
-    let all = Vec::from_iter(sections.iter().filter_map(|section| asked_for(&asked, section)));
     let Some(best) = all.iter().map(|(closeness, _)| *closeness).max() else { return Ok(None) };
-    let wanted = prose::any_among(UNDONE, &asked).then_some(false).or(prose::any_among(DONE, &asked).then_some(true));
-    let lines = all.into_iter().filter(|(closeness, _)| *closeness == best).flat_map(|(_, lines)| lines);
-    let (lines, others): (Vec<_>, Vec<_>) =
-        lines.partition(|line| is_ticked(line).zip(wanted).is_none_or(|(is, wanted)| is == wanted));
-    // Where no box is as asked, they all show that.
-    let lines = if lines.iter().any(|line| is_ticked(line).is_some()) { lines } else { [lines, others].concat() };
+    let lines =
+        all.iter().filter(|(closeness, _)| *closeness == best).flat_map(|(_, lines)| lines).flat_map(Source::lines);
+    let mut seen = HashSet::new();
+    let lines = boxes::with_boxes_as_asked(&asked, lines.filter(|line| seen.insert(line.clone())).collect());
     Ok(Some(Anticipation::answered(question.into(), ToolOutput::quoting(Kind::Document, Source::joined(lines)))))
 }
 
@@ -126,13 +134,13 @@ pub(super) fn whole_list(archive: &Snapshot, passage: &Passage, query: &str) -> 
     if !may_touch_list(passage) || !lists::asks_for_several(query) {
         return Ok(None);
     }
-    let section = section(archive, passage)?;
+    let around = around(archive, passage)?;
     let paragraphs = |list: &List| {
-        let first = section.iter().position(|own| own.overlaps(list.lead.as_ref().unwrap_or(&list.items[0])))?;
-        let last = section.iter().rposition(|own| list.items.last().is_some_and(|item| own.overlaps(item)))?;
-        let is_wanted = section[first..=last].contains(&passage.source())
+        let first = around.iter().position(|own| own.overlaps(list.lead.as_ref().unwrap_or(&list.items[0])))?;
+        let last = around.iter().rposition(|own| list.items.last().is_some_and(|item| own.overlaps(item)))?;
+        let is_wanted = around[first..=last].contains(&passage.source())
             && list.items.iter().all(|item| list.words_particular_to(item, query).is_empty());
-        is_wanted.then(|| section[first..=last].to_vec())
+        is_wanted.then(|| around[first..=last].to_vec())
     };
-    Ok(lists::find(&section).iter().find_map(paragraphs))
+    Ok(lists::find(&around).iter().find_map(paragraphs))
 }

@@ -65,6 +65,14 @@ pub(super) fn concerning(question: &str, card: Vec<Source>) -> Vec<Source> {
         )
     };
     let mut lines = Vec::from_iter(card.iter().flat_map(Source::lines));
+    if asks_for_unnamed_rows(
+        &prose::word_list(question),
+        &Vec::from_iter(card.iter().map(|part| &*part.quote)).join("\n"),
+    ) {
+        lines.retain(|line| !fields::is_row(&line.quote));
+        return lines;
+    }
+
     let rows = Vec::from_iter(lines.iter().filter(|line| fields::is_row(&line.quote)).map(values));
     if rows.len() < MANY_ROWS {
         return card;

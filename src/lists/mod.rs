@@ -1,5 +1,11 @@
 //! Lists in a document, and the questions that ask for one. A model copies a single item, which passes for all.
 
+#[cfg(feature = "archive")]
+pub(crate) mod boxes;
+mod question;
+
+pub(crate) use question::{are_opposed, asks_for_several};
+
 use crate::message::Source;
 use crate::{fields, prose};
 
@@ -7,15 +13,16 @@ use crate::{fields, prose};
 const BULLETS: [char; 10] = ['-', '*', '+', '•', '◦', '▪', '☐', '☑', '·', '\u{f0b7}'];
 /// A longer line is neither a title nor an item without a mark.
 const SHORT_CHARACTERS: usize = 80;
-/// Such a question wants one thing, even of a list.
-const OF_ONE: &str = "when where why much long old often time first second third last next \
-    когда где почему сколько перв* втор* последн* следующ*";
+/// With more text than this between two items, they are in different lists.
+const NOTE_CHARACTERS: usize = 200;
+/// A line that begins so goes on with the list above it.
+const GOING_ON: &str = "and also plus then nb note warning important optional а и еще также затем внимание важно";
 const LIST: &str = "list checklist список перечень";
 
 pub(crate) struct List {
     /// The line that introduces it.
     pub lead: Option<Source>,
-    /// At least two, each with the lines that are indented under it.
+    /// At least two, each with the lines that are indented under it. A note among them counts as one.
     pub items: Vec<Source>,
 }
 
@@ -32,10 +39,6 @@ pub(crate) fn after_mark(line: &str) -> Option<&str> {
     is_mark.then(|| rest.trim_start())
 }
 
-pub(crate) fn asks_for_several(question: &str) -> bool {
-    !prose::asks_yes_or_no(question) && !prose::any_among(OF_ONE, &prose::word_list(question))
-}
-
 fn is_short(line: &Source) -> bool {
     line.quote.chars().count() <= SHORT_CHARACTERS
 }
@@ -44,7 +47,7 @@ fn indent(line: &Source) -> usize {
     line.quote.len() - line.quote.trim_start().len()
 }
 
-/// Whether the short lines right under this one are items, though they have no mark.
+/// Whether the short lines under this one are items, though they have no mark.
 fn announces_items(line: &Source) -> bool {
     line.quote.ends_with(':') || is_short(line) && prose::any_among(LIST, &prose::word_list(&line.quote))
 }
@@ -54,23 +57,39 @@ fn as_lead(line: Source) -> Option<Source> {
     if is_short(&line) { Some(line) } else { line.quote.ends_with(':').then(|| line.part(last)) }
 }
 
+/// Whether the `notes` between a list and a further `item` leave it one list. A title begins another.
+fn only_interrupt(notes: &[Source], item: &Source) -> bool {
+    let Some(last) = notes.last() else { return true };
+    let number = item.quote.trim_start().split(['.', ')']).next().and_then(|number| number.parse::<u16>().ok());
+    let goes_on = prose::words(&last.quote).next().is_some_and(|(_, first)| prose::is_among(GOING_ON, &first));
+    notes.iter().map(|note| note.quote.chars().count()).sum::<usize>() <= NOTE_CHARACTERS
+        && number.map_or(last.quote.ends_with(['.', '!']) || goes_on, |number| number > 1)
+}
+
 fn in_section(section: &[Source]) -> Vec<List> {
-    let (mut lists, mut above) = (Vec::<List>::new(), None);
+    // `notes` are the lines since the last item.
+    let (mut lists, mut notes, mut is_announced) = (Vec::<List>::new(), Vec::new(), false);
     for paragraph in section {
         let lines = if paragraph.place.is_item { vec![paragraph.clone()] } else { paragraph.lines().collect() };
-        let mut is_announced = false;
         for (at, line) in lines.into_iter().enumerate() {
             let is_marked = line.place.is_item || after_mark(&line.quote).is_some();
-            is_announced &= !is_marked && is_short(&line) && !line.quote.contains(':');
-            let is_item = is_marked || is_announced;
-            let is_wrapped = at > 0 && !is_item && line.quote.starts_with(char::is_lowercase);
-            match lists.last_mut().filter(|_| above.is_none()).map(|list| &mut list.items) {
-                Some(items) if is_wrapped || indent(&line) > indent(&items[0]) + 1 => {
+            let is_sentence = at == 0 && line.quote.ends_with(['.', '!', '?']);
+            is_announced &=
+                !is_marked && is_short(&line) && !is_field(&line) && !line.quote.ends_with(':') && !is_sentence;
+            let (is_item, follows_item) = (is_marked || is_announced, at > 0 && notes.is_empty());
+            let is_wrapped = !is_item && line.quote.starts_with(char::is_lowercase);
+            match lists.last_mut().map(|list| &mut list.items) {
+                Some(items) if follows_item && (is_wrapped || indent(&line) > indent(&items[0]) + 1) => {
                     items.last_mut().expect("a list begins with an item").append(&line);
                 }
-                Some(items) if is_item => items.push(line),
-                _ if is_item => lists.push(List { lead: above.take().and_then(as_lead), items: vec![line] }),
-                _ => (is_announced, above) = (announces_items(&line), Some(line)),
+                Some(items) if is_item && only_interrupt(&notes, &line) => items.extend(notes.drain(..).chain([line])),
+                _ if is_item => {
+                    lists.push(List { lead: notes.drain(..).next_back().and_then(as_lead), items: vec![line] })
+                }
+                _ => {
+                    is_announced = announces_items(&line);
+                    notes.push(line);
+                }
             }
         }
     }
@@ -84,10 +103,13 @@ pub(crate) fn find(paragraphs: &[Source]) -> Vec<List> {
 }
 
 impl List {
+    pub fn title(&self) -> &str {
+        self.lead.as_ref().map_or(self.items[0].place.inner_heading(), |lead| &lead.quote)
+    }
+
     /// The telling words of `question` that `item` has, and that nothing above the list has.
     pub fn words_particular_to(&self, item: &Source, question: &str) -> Vec<String> {
-        let lead = self.lead.as_ref().map_or("", |lead| &lead.quote);
-        let above = prose::word_list(&format!("{} {} {lead}", item.path, item.place.heading));
+        let above = prose::word_list(&format!("{} {} {}", item.path, item.place.heading, self.title()));
         let own = prose::word_list(&item.quote);
         let asked = prose::telling_words(question).map(|(_, word)| word);
         asked.filter(|word| prose::has_form_of(&own, word) && !prose::has_form_of(&above, word)).collect()
@@ -115,7 +137,9 @@ mod tests {
         for (text, found) in [
             ("Take:\n- a hat\n- a coat\nThat is all.", "Take:|- a hat|- a coat"),
             ("Take\n\n1. A hat\n\n2) A coat", "Take|1. A hat|2) A coat"),
-            ("Take:\nhat\ncoat\n\nAda", "Take:|hat|coat"),
+            ("Take:\nhat (by 9:30)\n\ncoat\n\nThat is all.", "Take:|hat (by 9:30)|coat"),
+            ("1. Unplug it\n\nA light comes on\n\n2. Wait", "1. Unplug it|A light comes on|2. Wait"),
+            ("- a hat\n\nAlso for Tom:\n- a coat", "- a hat|Also for Tom:|- a coat"),
             ("* clothes\n  * a hat\n* a map of\nthe town", "* clothes\n  * a hat|* a map of\nthe town"),
             ("Взять:\n— шапку;\n— пальто.", "Взять:|— шапку;|— пальто."),
         ] {
@@ -124,9 +148,14 @@ mod tests {
     }
 
     #[test]
+    fn a_title_begins_another_list() {
+        assert_eq!(lists("Ada:\n- a\n- b\n\nTom\n- c\n- d"), ["Ada:|- a|- b", "Tom|- c|- d"]);
+    }
+
+    #[test]
     fn dialogue_numbered_sections_and_fields_are_no_lists() {
-        for text in ["— Кто там?\n— Это я.", "1. Dues\nAgreed.\n\n2. Road\nPut off.", "Car:\nMake: Fiat\nYear: 2009"]
-        {
+        let sections = format!("1. Dues\n{}\n\n2. Road\nPut off.", "Agreed. ".repeat(30));
+        for text in ["— Кто там?\n— Это я.", &sections, "Car:\nMake: Fiat\nYear: 2009"] {
             assert_eq!(lists(text), [""; 0], "{text}");
         }
     }
