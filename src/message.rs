@@ -97,6 +97,10 @@ pub struct Source {
 }
 
 impl Source {
+    pub(crate) fn characters(all: &[Self]) -> usize {
+        all.iter().map(|source| source.quote.chars().count()).sum()
+    }
+
     pub(crate) fn shares_section(&self, other: &Self) -> bool {
         (&self.folder, &self.path, &self.place.heading) == (&other.folder, &other.path, &other.place.heading)
     }

@@ -15,7 +15,7 @@ fn counts(asked: &[String], document: &[Source]) -> Vec<usize> {
         asked.iter().filter(|word| prose::has_form_of(&own, word)).count()
     };
     let own = Vec::from_iter(document.iter().map(count));
-    let is_short = document.iter().map(|own| own.quote.chars().count()).sum::<usize>() <= SHOWN_WHOLE_CHARACTERS;
+    let is_short = Source::characters(document) <= SHOWN_WHOLE_CHARACTERS;
     let mut counts = own.clone();
     for (at, paragraph) in document.iter().enumerate() {
         // The answer may be in the next paragraph, further down a list, or in a field that has another word for it.

@@ -13,8 +13,9 @@ use crate::{fields, prose};
 const BULLETS: [char; 10] = ['-', '*', '+', '•', '◦', '▪', '☐', '☑', '·', '\u{f0b7}'];
 /// A longer line is neither a title nor an item without a mark.
 const SHORT_CHARACTERS: usize = 80;
-/// With more text than this between two items, they are in different lists.
+/// With more text than this between two items, they are in different lists. Numbered steps may have more.
 const NOTE_CHARACTERS: usize = 200;
+const STEP_NOTE_CHARACTERS: usize = 1000;
 /// A line that begins so goes on with the list above it.
 const GOING_ON: &str = "and also plus then nb note warning important optional а и еще также затем внимание важно";
 const LIST: &str = "list checklist список перечень";
@@ -57,13 +58,14 @@ fn as_lead(line: Source) -> Option<Source> {
     if is_short(&line) { Some(line) } else { line.quote.ends_with(':').then(|| line.part(last)) }
 }
 
-/// Whether the `notes` between a list and a further `item` leave it one list. A title begins another.
-fn only_interrupt(notes: &[Source], item: &Source) -> bool {
+/// Whether the `notes` between `items` and a further `item` leave it one list. A title begins another.
+fn only_interrupt(items: &[Source], notes: &[Source], item: &Source) -> bool {
     let Some(last) = notes.last() else { return true };
     let number = item.quote.trim_start().split(['.', ')']).next().and_then(|number| number.parse::<u16>().ok());
     let goes_on = prose::words(&last.quote).next().is_some_and(|(_, first)| prose::is_among(GOING_ON, &first));
-    notes.iter().map(|note| note.quote.chars().count()).sum::<usize>() <= NOTE_CHARACTERS
-        && number.map_or(last.quote.ends_with(['.', '!']) || goes_on, |number| number > 1)
+    // Numbered sections have text after the first already.
+    let most = if number.is_some() && items.len() > 1 { STEP_NOTE_CHARACTERS } else { NOTE_CHARACTERS };
+    Source::characters(notes) <= most && number.map_or(last.quote.ends_with(['.', '!']) || goes_on, |number| number > 1)
 }
 
 fn in_section(section: &[Source]) -> Vec<List> {
@@ -82,7 +84,9 @@ fn in_section(section: &[Source]) -> Vec<List> {
                 Some(items) if follows_item && (is_wrapped || indent(&line) > indent(&items[0]) + 1) => {
                     items.last_mut().expect("a list begins with an item").append(&line);
                 }
-                Some(items) if is_item && only_interrupt(&notes, &line) => items.extend(notes.drain(..).chain([line])),
+                Some(items) if is_item && only_interrupt(items, &notes, &line) => {
+                    items.extend(notes.drain(..).chain([line]))
+                }
                 _ if is_item => {
                     lists.push(List { lead: notes.drain(..).next_back().and_then(as_lead), items: vec![line] })
                 }

@@ -45,10 +45,12 @@ fn a_list_is_given_whole_for_the_words_of_its_title() {
 #[test]
 fn a_list_is_neither_cut_short_nor_given_for_another_question() {
     let steps = "To change the code:\n1. Press A\nA light comes on.\n2. Press B";
+    let warned = format!("To change a tyre:\n1. Jack up\n2. Unscrew\n{}\n3. Swap", "Take care. ".repeat(30).trim());
     let jobs = "- [x] Mow\n- [ ] Pond\n  - [x] liner\n  - [ ] hole";
     for (text, question, end) in [
         (steps, "How do I change the code?", steps),
         (steps, "What is the code?", ""),
+        (&warned, "How do I change a tyre?", &warned),
         ("Dad must not take:\n- aspirin\n- codeine", "What does Dad take?", ""),
         ("Invited:\n- Sam\n- Rita", "Who was not invited?", ""),
         ("Wedding venue:\n- Old Mill\n- Bath", "What should I take to the wedding?", ""),

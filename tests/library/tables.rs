@@ -192,6 +192,7 @@ fn no_row_is_dropped_or_taken_for_another() {
         ),
         ("Shop,Amount\nAmazon,20\nAmazon Marketplace,70", "How much did I spend at Amazon?", "Sum of Amount: 90 "),
         ("Client,Paid\nAcme,yes\nBolt,no\nCord,no", "Who has yet to pay?", "Bolt, Cord "),
+        ("Покупатель,Оплачено\nРот,да\nЛанг,нет\nХольм,нет", "Кто не заплатил?", "Ланг, Хольм "),
         ("Name,Age,Salary\nAnn,50,7\nBob,30,90", "What is the total salary of employees over 40?", "Sum of Salary: 7 "),
         ("Amount,Item,Fee\n100,Bread,1\n200,Milk,2", "What is the total amount?", "Sum of Amount: 300 "),
         ("Item,Qty,Unit cost\nPens,10,2\nDesk,1,100", "How much did I spend on pens and desks?", ""),

@@ -25,7 +25,7 @@ pub(super) const SPENDING: &str = "spend spent spending pay paid payment* expens
     покуп* потра* трат* заплат* платил* платеж* ушло расход* стоит стоил* стоят обход* обош* наидорог* наидешев*";
 pub(super) const PAST: &str = "did have has spent far потра* заплат* платил* ушло заработал* продал* продан*";
 /// Phrases, with `|` between them, and what stands for them. `@` marks what is said of dates.
-pub(super) const PHRASES: [(&str, &str); 33] = [
+pub(super) const PHRASES: [(&str, &str); 34] = [
     ("add up to|add up|sum up", "total"),
     ("at least|no less than|не меньше|не менее", ">="),
     ("at most|no more than|up to|не больше|не более", "<="),
@@ -54,6 +54,7 @@ pub(super) const PHRASES: [(&str, &str); 33] = [
     ("number of", "count"),
     ("can't|aren't|isn't|weren't|haven't|hasn't|don't|doesn't|didn't", "not"),
     ("unpaid", "not paid"),
+    ("не заплатил|не заплатили|не оплатил|не оплатили", "не оплачено"),
     ("yet to|still to|still have to", "not"),
     ("have to|has to", "must"),
     ("get paid|got paid|was i paid|were we paid", "earn"),
@@ -79,8 +80,7 @@ const WEIGHT: &str = "weight вес масса";
 pub(super) const AGE: &str = "age возраст";
 pub(super) const BIRTH: &str = "born birth* dob рожден*";
 pub(super) const HIRED: &str = "hired start* joined";
-pub(super) const PERSON: &str =
-    "name employee person customer client buyer author payee student guest фио имя сотрудник фамилия клиент автор";
+pub(super) const PERSON: &str = "name employee person customer client buyer author payee student guest фио имя сотрудник фамилия клиент покупатель автор";
 /// Short forms in the names of columns.
 pub(super) const SHORT_FORMS: [(&str, &str); 5] =
     [("hrs", "hours"), ("mins", "minutes"), ("dept", "department"), ("qty", "quantity"), ("amt", "amount")];
