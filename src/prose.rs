@@ -168,7 +168,11 @@ pub(crate) fn asks_yes_or_no(question: &str) -> bool {
     let [first, second, ..] = &words[..] else { return false };
     let is_inverted =
         is_among("am is are was were do does did has have had will would can could may must should", first);
-    (is_inverted && second != "you" || second == "ли")
+    // In "Can you freeze it?", "you" is anyone.
+    let requests = "please tell say find look check search give show name list remind recall remember help explain describe \
+        confirm identify provide get see work calculate";
+    let is_of_anyone = first == "can" && words.get(2).is_some_and(|verb| !is_among(requests, verb));
+    (is_inverted && (second != "you" || is_of_anyone) || second == "ли")
         && !words.iter().any(|word| is_among("what which who whom whose when where why how", word))
 }
 

@@ -23,6 +23,9 @@ const LIST: &str = "list checklist список перечень";
 pub(crate) struct List {
     /// The line that introduces it.
     pub lead: Option<Source>,
+    /// A sentence between that and the items.
+    pub remark: Option<Source>,
+
     /// At least two, each with the lines that are indented under it. A note among them counts as one.
     pub items: Vec<Source>,
 }
@@ -58,14 +61,35 @@ fn as_lead(line: Source) -> Option<Source> {
     if is_short(&line) { Some(line) } else { line.quote.ends_with(':').then(|| line.part(last)) }
 }
 
+fn number_of(item: &Source) -> Option<u32> {
+    item.quote.trim_start().split(['.', ')']).next()?.parse::<u16>().ok().map(u32::from)
+}
+
+/// "3. CLEARING A JAM", in a paragraph of its own.
+fn is_numbered_title(line: &Source, paragraph: &Source) -> bool {
+    number_of(line).is_some() && line.quote == paragraph.quote && !line.quote.contains(char::is_lowercase)
+}
+
+/// A list that begins with `item`, after `notes`. One sentence may stand between its title and it.
+fn begin(notes: &mut Vec<Source>, item: Source) -> List {
+    let is_sentence = |line: &Source| line.quote.ends_with('.');
+    let is_titled = matches!(&notes[..], [.., title, note] if is_sentence(note) && is_short(title) && !is_sentence(title) && !is_field(title));
+    let remark = notes.pop_if(|_| is_titled);
+    List { lead: notes.drain(..).next_back().and_then(as_lead), remark, items: vec![item] }
+}
+
 /// Whether the `notes` between `items` and a further `item` leave it one list. A title begins another.
 fn only_interrupt(items: &[Source], notes: &[Source], item: &Source) -> bool {
     let Some(last) = notes.last() else { return true };
-    let number = item.quote.trim_start().split(['.', ')']).next().and_then(|number| number.parse::<u16>().ok());
+    let (number, before) = (number_of(item), items.iter().rev().find_map(number_of));
+
     let goes_on = prose::words(&last.quote).next().is_some_and(|(_, first)| prose::is_among(GOING_ON, &first));
     // Numbered sections have text after the first already.
     let most = if number.is_some() && items.len() > 1 { STEP_NOTE_CHARACTERS } else { NOTE_CHARACTERS };
-    Source::characters(notes) <= most && number.map_or(last.quote.ends_with(['.', '!']) || goes_on, |number| number > 1)
+    Source::characters(notes) <= most
+        && number.map_or(last.quote.ends_with(['.', '!']) || goes_on, |number| {
+            before.is_some_and(|before| before + 1 == number)
+        })
 }
 
 fn in_section(section: &[Source]) -> Vec<List> {
@@ -74,7 +98,8 @@ fn in_section(section: &[Source]) -> Vec<List> {
     for paragraph in section {
         let lines = if paragraph.place.is_item { vec![paragraph.clone()] } else { paragraph.lines().collect() };
         for (at, line) in lines.into_iter().enumerate() {
-            let is_marked = line.place.is_item || after_mark(&line.quote).is_some();
+            let is_marked =
+                line.place.is_item || after_mark(&line.quote).is_some() && !is_numbered_title(&line, paragraph);
             let is_sentence = at == 0 && line.quote.ends_with(['.', '!', '?']);
             is_announced &=
                 !is_marked && is_short(&line) && !is_field(&line) && !line.quote.ends_with(':') && !is_sentence;
@@ -87,9 +112,7 @@ fn in_section(section: &[Source]) -> Vec<List> {
                 Some(items) if is_item && only_interrupt(items, &notes, &line) => {
                     items.extend(notes.drain(..).chain([line]))
                 }
-                _ if is_item => {
-                    lists.push(List { lead: notes.drain(..).next_back().and_then(as_lead), items: vec![line] })
-                }
+                _ if is_item => lists.push(begin(&mut notes, line)),
                 _ => {
                     is_announced = announces_items(&line);
                     notes.push(line);
@@ -107,6 +130,11 @@ pub(crate) fn find(paragraphs: &[Source]) -> Vec<List> {
 }
 
 impl List {
+    /// What stands above `items`, and those.
+    pub fn lines<'a>(&'a self, items: impl IntoIterator<Item = &'a Source>) -> impl Iterator<Item = &'a Source> {
+        self.lead.iter().chain(&self.remark).chain(items)
+    }
+
     pub fn title(&self) -> &str {
         self.lead.as_ref().map_or(self.items[0].place.inner_heading(), |lead| &lead.quote)
     }
@@ -132,7 +160,7 @@ mod tests {
 
     fn lists(text: &str) -> Vec<String> {
         let paragraph = |quote: &str| Source { quote: quote.into(), place: Place::at(1), ..Source::default() };
-        let written = |List { lead, items }| Vec::from_iter(lead.into_iter().chain(items).map(|line| line.quote));
+        let written = |List { lead, items, .. }| Vec::from_iter(lead.into_iter().chain(items).map(|line| line.quote));
         find(&Vec::from_iter(text.split("\n\n").map(paragraph))).into_iter().map(|all| written(all).join("|")).collect()
     }
 
@@ -153,6 +181,8 @@ mod tests {
 
     #[test]
     fn a_title_begins_another_list() {
+        let manual = "1. INK\n\nUse K72.\n\n1. Open\n2. Swap\n\n3. JAMS\n\n1. Stop\n2. Pull";
+        assert_eq!(lists(manual), ["1. INK|1. Open|2. Swap", "3. JAMS|1. Stop|2. Pull"]);
         assert_eq!(lists("Ada:\n- a\n- b\n\nTom\n- c\n- d"), ["Ada:|- a|- b", "Tom|- c|- d"]);
     }
 

@@ -284,3 +284,35 @@ fn the_date_does_not_stand_in_the_turn_of_a_plain_request() {
     let prompt = reading(&ask(&mut agent, "Say hello.").1);
     assert!(prompt.contains("Today is") && prompt.contains("user\nSay hello."), "{prompt}");
 }
+
+#[test]
+fn an_entry_is_dated_by_its_heading_or_the_line_above_it() {
+    for diary in [
+        "## 22 January\nFiled the tax return.\n\n## 27 February\nSpilled tea over the tablet.",
+        "22 January\nFiled the tax return.\n\n27 February\nSpilled tea over the tablet.",
+        "22 January\n\nFiled the tax return.\n\n27 February\n\nSpilled tea over the tablet.",
+    ] {
+        let folder = Folder::new([("diary.md", diary)]);
+        let (answer, _) = run(&folder, "when did I spill tea on my tablet", &[]);
+        assert!(answer.found && answer.text.ends_with("27 February\nSpilled tea over the tablet."), "{answer:?}");
+        assert!(!run(&folder, "When did I sell the tablet?", &[" not found"]).0.found);
+    }
+    let folder = Folder::new([("diary.md", "## 3 May\nThe boiler is due on 9 June.")]);
+    let (answer, _) = run(&folder, "When is the boiler due?", &[" 9 June\nSentence: It is due on 9 June."]);
+    assert_eq!(answer.text, "It is due on 9 June.");
+}
+
+#[test]
+fn an_address_book_shows_only_the_people_in_question() {
+    let book =
+        "# Contacts\n## Ada\nDentist\nPhone: 555 0101\n## Tom\nPlumber\n## Eva\nBirthday 8 November\n## Max\nVet";
+    let (answer, _) = run(&Folder::new([("contacts.md", book)]), "Who is the dentist?", &[" not found"]);
+    assert!(answer.calls[0].result.starts_with("Contacts / Ada\nDentist\nPhone: 555 0101\n\n("), "{answer:?}");
+}
+
+#[test]
+fn a_figure_of_one_file_is_not_said_of_the_subject_of_another() {
+    let folder = Folder::new([("a.txt", "Desk rent is 235 euros."), ("b.txt", "Our allotment is plot 41.")]);
+    let (answer, _) = run(&folder, "allotment rent?", &[" 235 euros\nSentence: The allotment rent is 235 euros."]);
+    assert_eq!(answer.text, "Desk rent is 235 euros.");
+}

@@ -81,7 +81,8 @@ fn a_list_is_found_in_every_format() {
     );
     let html = "<p>Guests:<ol><li>Ada<li><p>Tom</p><li></ol><p>Bye";
     let open = "<body><p>Guests:</p><list><list-item><p>Ada</p></list-item><list-item><p>Tom</p></list-item></list><p>Bye</p></body>";
-    let files: [(&str, Vec<u8>); 6] = [
+    let files: [(&str, Vec<u8>); 7] = [
+        ("b.eml", "Subject: Re: Hi\n\nOK\n\n> Guests:\n> - Ada\n> - Tom\n>\n>> Bye.".into()),
         ("a.txt", "Guests:\r\n\r\n- Ada\r\n- Tom\r\n\r\nBye".into()),
         ("a.html", html.into()),
         (
@@ -114,6 +115,11 @@ fn an_item_that_the_model_copies_brings_those_that_answer_as_well() {
             "What did Ada agree to?",
             " Ada will mend the roof\nSentence: Ada will mend the roof.",
             "Agreed:\n- Ada will mend the roof\n- Ada will paint the gate",
+        ),
+        (
+            "What goes on the packing list?",
+            " Packing list\nSentence: Raincoats do.",
+            "Packing list\n- raincoats\n- walking boots\n- a thermos",
         ),
         ("Who agreed to call the bank?", " Tom\nSentence: Tom will call the bank.", "Tom will call the bank."),
         ("Which hotel is booked in Scotland?", " Hilton\nSentence: The Hilton is booked.", "The Hilton is booked."),

@@ -4,7 +4,7 @@ use crate::lists::{self, List};
 use crate::message::Source;
 use crate::prose;
 
-/// The answer, if `words` begin an item and the question does not tell that from others.
+/// The answer, if `words` are a list's title, or begin an item that the question does not tell from others.
 pub(super) fn with_other_items(lists: &[List], question: &str, words: &str) -> Option<String> {
     if !lists::asks_for_several(question) {
         return None;
@@ -18,15 +18,17 @@ pub(super) fn with_other_items(lists: &[List], question: &str, words: &str) -> O
         let own = telling(&item.quote);
         !lists::is_field(item) && !own.is_empty() && (own.starts_with(&copied) || copied.starts_with(&own))
     };
-    let (list, item) = lists.iter().find_map(|list| Some((list, list.items.iter().find(is_copied)?)))?;
+    let by_item = lists.iter().find_map(|list| Some((list, Some(list.items.iter().find(is_copied)?))));
+    let (list, item) = by_item.or_else(|| Some((lists.iter().find(|list| telling(list.title()) == copied)?, None)))?;
     // All of a list shows who is not on it.
-    let is_opposed = lists::are_opposed(question, list.title());
-    let particular = if is_opposed { Vec::new() } else { list.words_particular_to(item, question) };
+    let item = item.filter(|_| !lists::are_opposed(question, list.title()));
+    let particular = item.map(|item| list.words_particular_to(item, question)).unwrap_or_default();
     let is_alike = |other: &&Source| {
         let own = list.words_particular_to(other, question);
         particular.iter().all(|word| own.contains(word))
     };
     let alike = Vec::from_iter(list.items.iter().filter(is_alike));
-    let lines = [list.title().to_owned()].into_iter().chain(alike.iter().map(|item| item.with_mark()));
+    let heading = list.lead.is_none().then(|| list.title().to_owned());
+    let lines = heading.into_iter().chain(list.lines(alike.iter().copied()).map(Source::with_mark));
     (alike.len() > 1).then(|| Vec::from_iter(lines).join("\n").trim_start().into())
 }

@@ -131,8 +131,10 @@ impl Grounding {
         if is_bystander || sentence.is_some_and(|sentence| self.refuses(sentence)) || !self.answers(words) {
             return self.withdraw();
         }
-        // A sentence that adds a figure or a name, or drops a denial, gives way to the source's.
-        let answer = extraction::conclude(&self.evidence, words, sentence.filter(|sentence| self.is_sound(sentence)));
+        // A sentence that adds a figure or a name, drops a denial or mixes two files gives way to the source's.
+        let sentence =
+            sentence.filter(|sentence| self.is_sound(sentence) && !self.evidence.mixes_files(words, sentence));
+        let answer = extraction::conclude(&self.evidence, words, sentence);
         let chances = self.spans.as_ref().map_or(&[][..], |spans| &spans.chances);
         let (question, usual) = (&self.evidence.question, extraction::usual_words(&self.evidence));
         Verdict::Conclude(wavering::surer_than(&answer, question, chances, usual).unwrap_or(answer))

@@ -58,6 +58,15 @@ impl Evidence {
         holding.peek().is_some() && holding.all(|at| is_apart(at) && !stands_for_all(at))
     }
 
+    /// Whether `sentence` says `words` of something that only another file speaks of, as one's rent of another's allotment.
+    pub fn mixes_files(&self, words: &str, sentence: &str) -> bool {
+        let holding = Vec::from_iter(self.current().iter().filter(|own| own.text.contains(words)).map(Statement::file));
+        let (own, others): (Vec<_>, Vec<_>) = self.current().iter().partition(|own| holding.contains(&own.file()));
+        let has = |all: &[&Statement], word: &str| all.iter().any(|statement| statement.has_word(word));
+        let mut asked = prose::telling_words(sentence).filter(|(_, word)| self.question.has_word(word));
+        !own.is_empty() && asked.any(|(_, word)| !has(&own, &word) && has(&others, &word))
+    }
+
     /// Whether the sources give `figure` only as another quantity: "160 cm wide" or "Width: 160 cm" for a height.
     pub fn is_other_than(&self, asked: Quantity, figure: &Claim) -> bool {
         let is_other = |text: &str, own: &Claim| {

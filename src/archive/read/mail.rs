@@ -28,6 +28,17 @@ fn people(address: AddressList) -> String {
     address.mailboxes().map(person).collect::<Vec<_>>().join(", ")
 }
 
+/// The marks of a quoted message would hide its paragraphs and lists. A sign of comparison has a figure after it.
+fn unquoted(body: &str) -> String {
+    let is_bound = |line: &str| {
+        line.strip_prefix('>').is_some_and(|rest| rest.starts_with(|next: char| next.is_numeric() || next == '='))
+    };
+    let text = |line| {
+        if str::starts_with(line, '>') && !is_bound(line) { str::trim_start_matches(line, ['>', ' ']) } else { line }
+    };
+    body.lines().flat_map(|line| [text(line), "\n"]).collect()
+}
+
 fn write(message: MessageRef) -> String {
     let subject = message.subject().filter(|subject| !subject.is_empty()).unwrap_or("(no subject)");
     let mut text = format!("# {}\n\n", split::one_line(subject));
@@ -39,7 +50,7 @@ fn write(message: MessageRef) -> String {
         let body = match (part.kind(), part.attachment_name()) {
             (PartKind::Message(forwarded), _) => write(forwarded),
             (PartKind::Html, None) => markup::html(&part.text().unwrap_or_default()),
-            (_, None) => part.text().unwrap_or_default().into_owned(),
+            (_, None) => unquoted(&part.text().unwrap_or_default()),
             (_, Some(name)) => {
                 let text = part.content_type().and_then(|kind| kind.attribute("charset")).and_then(|_| part.text());
                 let bytes = text.map_or_else(|| part.decoded(), |text| text.into_owned().into_bytes().into());

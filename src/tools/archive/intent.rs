@@ -5,7 +5,7 @@ use super::search::RELEVANT;
 use super::{Recognised, after_opening};
 use crate::archive::{Ranked, Ranking, Snapshot};
 use crate::tools::{Anticipation, Certainty, Context};
-use crate::{Result, prose};
+use crate::{Result, lists, prose};
 
 /// From this share on, a question is taken to be about the archive.
 const STRONG: f32 = 0.45;
@@ -146,10 +146,11 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
         ranking = archive.candidates(&query)?;
     }
     let is_strong = |best: &Ranked| best.share() >= STRONG && ranking.is_no_accident(best) || best.is_near_in_meaning();
-    let is_strong = ranking
-        .best
-        .first()
-        .is_some_and(|best| is_strong(best) && ((is_question || is_keywords) && !wants_made || best.coverage > 0.7));
+    // Advice that the user has written down is likely to be a list.
+    let is_advice = |best: &Ranked| opens_as_question && !lists::find(&[best.passage.source()]).is_empty();
+    let is_meant =
+        |best: &Ranked| (is_question || is_keywords) && !wants_made || best.coverage > 0.7 || is_advice(best);
+    let is_strong = ranking.best.first().is_some_and(|best| is_strong(best) && is_meant(best));
     let has_name = ranking.words.iter().any(|word| word.word.is_name);
     let knows_names = has_name && ranking.best.first().is_some_and(|best| best.missing_names == 0);
     let is_question = is_question || knows_names && after_opening(question, &TO_TELL_OF).is_some();

@@ -87,10 +87,9 @@ fn closeness(question: &str, title: &str, above: &str, lines: &[Source]) -> Opti
 /// a section that is little but lists.
 fn asked_for(question: &str, paragraphs: &[Source], own: &Source) -> Vec<(usize, Vec<Source>)> {
     let (heading, name) = (own.place.heading.as_str(), own.path.rsplit('/').next().unwrap_or_default());
-    let led = |List { lead, items }| {
-        let lead = lead?;
-        let closeness = closeness(question, &lead.quote, &lead.place.heading, &items)?;
-        Some((closeness, [vec![lead], items].concat()))
+    let led = |list: List| {
+        let closeness = closeness(question, list.title(), &list.lead.as_ref()?.place.heading, &list.items)?;
+        Some((closeness, list.lines(&list.items).cloned().collect()))
     };
     let mut all = Vec::from_iter(lists::find(under(heading, paragraphs, own)).into_iter().filter_map(led));
     let best = all.iter().map(|(closeness, _)| *closeness).max();

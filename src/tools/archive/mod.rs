@@ -4,6 +4,7 @@ mod clause;
 mod countdown;
 mod digest;
 mod document;
+mod entries;
 mod excerpt;
 mod fit;
 mod intent;
@@ -13,6 +14,7 @@ mod person;
 mod relative;
 mod rows;
 mod search;
+mod sections;
 mod table;
 mod topics;
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::excerpt::{self, Excerpt, SHORT_CHARACTERS, is_prose};
 use super::fit::{Fit, fit};
-use super::{ArchiveTool, Recognised, countdown, intent, items, nothing_matches, relative, rows};
+use super::{ArchiveTool, Recognised, countdown, entries, intent, items, nothing_matches, relative, rows, sections};
 use crate::archive::{MEANING_WEIGHT, Passage, Ranked, Ranking, Snapshot};
 use crate::message::{Kind, Source, ToolOutput};
 use crate::tools::Context;
@@ -36,10 +36,12 @@ fn recognise(archive: &Snapshot, question: &str, context: &Context) -> Result<Re
     if let counted @ Some(_) = countdown::recognise(archive, question, context)? {
         return Ok(counted);
     }
-    match items::recognise(archive, question)? {
-        None => intent::recognise(archive, question, context),
-        listed => Ok(listed),
+    for quoting in [items::recognise, entries::recognise] {
+        if let quoted @ Some(_) = quoting(archive, question)? {
+            return Ok(quoted);
+        }
     }
+    intent::recognise(archive, question, context)
 }
 
 impl Ranked {
@@ -153,8 +155,8 @@ pub(super) fn search(archive: &Snapshot, query: &str) -> Result<ToolOutput> {
 fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked, query: &str) -> Result<Option<Vec<Source>>> {
     if card.is_some() {
         let whole = archive.passages(&passage.document, 0..usize::MAX)?;
-        let whole = rows::concerning(query, whole.iter().map(Passage::source).collect());
-        return Ok(Some(relative::concerning(query, whole)));
+        let cuts = [sections::concerning, rows::concerning, relative::concerning];
+        return Ok(Some(cuts.iter().fold(whole.iter().map(Passage::source).collect(), |card, cut| cut(query, card))));
     }
     if let list @ Some(_) = items::whole_list(archive, passage, query)? {
         return Ok(list);
