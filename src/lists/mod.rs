@@ -25,7 +25,6 @@ pub(crate) struct List {
     pub lead: Option<Source>,
     /// A sentence between that and the items.
     pub remark: Option<Source>,
-
     /// At least two, each with the lines that are indented under it. A note among them counts as one.
     pub items: Vec<Source>,
 }
@@ -82,7 +81,6 @@ fn begin(notes: &mut Vec<Source>, item: Source) -> List {
 fn only_interrupt(items: &[Source], notes: &[Source], item: &Source) -> bool {
     let Some(last) = notes.last() else { return true };
     let (number, before) = (number_of(item), items.iter().rev().find_map(number_of));
-
     let goes_on = prose::words(&last.quote).next().is_some_and(|(_, first)| prose::is_among(GOING_ON, &first));
     // Numbered sections have text after the first already.
     let most = if number.is_some() && items.len() > 1 { STEP_NOTE_CHARACTERS } else { NOTE_CHARACTERS };

@@ -306,7 +306,9 @@ fn an_entry_is_dated_by_its_heading_or_the_line_above_it() {
 fn an_address_book_shows_only_the_people_in_question() {
     let book =
         "# Contacts\n## Ada\nDentist\nPhone: 555 0101\n## Tom\nPlumber\n## Eva\nBirthday 8 November\n## Max\nVet";
-    let (answer, _) = run(&Folder::new([("contacts.md", book)]), "Who is the dentist?", &[" not found"]);
+    let (answer, _) =
+        run(&Folder::new([("contacts.md", book)]), "Who is the dentist?", &[" Contacts / Ada\nSentence: She is."]);
+    assert_eq!(answer.text, "Ada.");
     assert!(answer.calls[0].result.starts_with("Contacts / Ada\nDentist\nPhone: 555 0101\n\n("), "{answer:?}");
 }
 

@@ -37,6 +37,9 @@ fn soup(pieces: &'static str, most: usize) -> impl Strategy<Value = String> {
 
 const PROSE: &str = "The fee| was |176| cm|1,284.50|0|00|.|. |,| |\n|\"|«|»|“|5 March 2024|May |2024-03-05|/|Gumilev|İ|ẞ|щука|ё|\
     (|)|—|$|%|: |not found|Sentence:| times |twice the|what is |-|^|'|1. |Dr. |\u{a0}|99999999999999999999|Open |Quote the clause on ";
+#[cfg(feature = "archive")]
+const NOTES: &str =
+    "\n|\n\n|\n- |\n  - |\n1. |\n2) |\n## |[x] |[ ] |• |— |jobs|mow|щука|İ| |\u{a0}|:|.|3 May|list|Also |JAM";
 const SUMS: &str = "a |half |of |the |3rd |twenty-|two |hundred |million |and |, |5 |-1.5 |(|) |% |times |plus |to |in |how many |\
     root |power |Mb |°c |degrees |сто |часах |в |İ|{0}|!|sum |1,2,3";
 const CALLS: &str = "<tool_call>|</tool_call>|<think>|</think>|[|]|{|}|{\"name\": \"echo\"|, \"arguments\": |, \"parameters\": |\
@@ -222,6 +225,23 @@ mod archives {
             let answer = ask(&mut anticipating(Script::new([reply]), tools, Options::default()), &format!("{asked}?")).0;
             prop_assert!(answer.calls.iter().all(|call| !call.result.contains("crashed")));
             prop_assert!(answer.sources.iter().flat_map(|source| source.quote.lines()).all(|line| text.contains(line)));
+        }
+    }
+}
+
+#[cfg(feature = "archive")]
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn a_quoted_list_or_entry_stands_at_the_lines_that_are_cited(text in soup(NOTES, 40)) {
+        let text = format!("Jobs:\n- [ ] mow\n- щука{text}");
+        let (folder, lines) = (crate::archive::Folder::new([("jobs.md", &text)]), Vec::from_iter(text.lines()));
+        for question in ["Which jobs are left?", "What are the jobs?", "When did I mow?", "Who likes щука?"] {
+            for Source { place, quote, .. } in crate::answers::run(&folder, question, &[" mow\nSentence: Mow."]).0.sources {
+                let cited = Vec::from_iter(lines[place.line - 1..place.end_line].iter().map(|line| line.trim_end()));
+                prop_assert!(cited.join("\n").contains(&quote), "{question} {quote:?} {cited:?}");
+            }
         }
     }
 }

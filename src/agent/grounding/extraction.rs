@@ -5,6 +5,7 @@ use super::clauses::{self, as_sentence, count_words};
 use super::evidence::{Evidence, Statement};
 use super::revising::source_to_give_whole;
 use crate::chat::reading::SENTENCE;
+use crate::message::Place;
 use crate::units::{Measure, Unit};
 use crate::{fields, prose};
 
@@ -86,9 +87,9 @@ pub(super) fn conclude(evidence: &Evidence, words: &str, sentence: Option<&str>)
     statements.sort_by_cached_key(|statement| std::cmp::Reverse(held(statement)));
     let source =
         statements.iter().find_map(|statement| shorten(&statement.text.replace('\n', " "), words, [usual, most], true));
-    sentence
-        .filter(|sentence| !counts_from_today(evidence, sentence))
-        .and_then(own)
-        .or(source)
-        .unwrap_or_else(|| as_sentence(words))
+    // "Contacts / Ada Lang"
+    let mut places = statements.iter().filter_map(|statement| Some(&statement.source.as_ref()?.place));
+    let bare = places.find(|place| place.heading == words).map_or(words, Place::inner_heading);
+    let sentence = sentence.filter(|sentence| !counts_from_today(evidence, sentence));
+    sentence.and_then(own).or(source).unwrap_or_else(|| as_sentence(bare))
 }

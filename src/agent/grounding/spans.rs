@@ -220,7 +220,6 @@ impl Spans {
             if other == own || is_anothers { first[own as usize] } else { any_of(first, &[own, other]) }
         };
         let mut places = Vec::from_iter(openings.into_iter().map(|(tokens, index, at)| (copying(tokens), index, at)));
-
         let rank =
             |(copying, index, _): &(f32, usize, usize)| LIKELIHOOD * copying + self.placement.sentences[*index].prior;
         places.sort_by(|a, b| rank(b).total_cmp(&rank(a)));

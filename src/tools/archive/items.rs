@@ -99,7 +99,6 @@ fn asked_for(question: &str, paragraphs: &[Source], own: &Source) -> Vec<(usize,
         let title = heading.rsplit(" / ").next().filter(|title| !title.is_empty()).unwrap_or(name);
         let lines = Vec::from_iter(section.iter().flat_map(Source::lines));
         let closeness = closeness(question, title, heading, &lines).filter(|closeness| Some(*closeness) > best)?;
-
         let listed: usize = lists::find(section).iter().map(|list| Source::characters(&list.items)).sum();
         (listed > 0 && Source::characters(section) <= listed + listed / 4 + OTHER_CHARACTERS)
             .then_some((closeness, lines))

@@ -179,7 +179,6 @@ impl Matching<'_> {
                 || self.words.get(end).is_some_and(|next| next.is("on onward*"))
         };
         let before = self.after("@> @>= @< с со to по", at).or(self.after("from", at).filter(is_since));
-
         let mut sign = match before.map(|before| self.words[before].text.as_str()) {
             Some("с" | "со" | "from") => ">=",
             Some("to" | "по") => "<=",
