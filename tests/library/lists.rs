@@ -130,6 +130,19 @@ fn an_item_that_the_model_copies_brings_those_that_answer_as_well() {
 }
 
 #[test]
+fn items_far_apart_are_brought_together_and_lists_left_unread_are_mentioned() {
+    let crates = (0..300).map(|at| format!("- crate {at} of {}\n", if at % 140 == 0 { "pears" } else { "old apples" }));
+    let folder = Folder::new([("cellar.md", String::from_iter(crates))]);
+    let (answer, _) = run(&folder, "Which crates hold pears?", &[" crate 0 of pears\nSentence: Crate 0 does."]);
+    assert_eq!(answer.text, "- crate 0 of pears\n- crate 140 of pears\n- crate 280 of pears");
+    let notices = |count| {
+        let folder = Folder::new((0..count).map(|at| (format!("{at}.md"), "- [ ] mow\n- [ ] sow")));
+        run(&folder, "What is left to do?", &[]).0.notices.len()
+    };
+    assert_eq!([2, 9].map(notices), [0, 1]);
+}
+
+#[test]
 fn one_row_does_not_pass_for_several() {
     let cellar = "| Wine | Origin |\n|-|-|\n| Barolo | Italy |\n| Soave | Italy |\n| Rioja | Spain |";
     let (answer, _) = run(

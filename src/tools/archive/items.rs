@@ -118,28 +118,41 @@ pub(super) fn recognise(archive: &Snapshot, question: &str) -> Result<Recognised
     for passage in
         passages.filter(|own| sections.insert((own.document.clone(), own.place.heading.clone()))).take(SECTIONS_TRIED)
     {
-        all.extend(asked_for(question, &around(archive, &passage)?, &passage.source()));
+        all.push(asked_for(question, &around(archive, &passage)?, &passage.source()));
     }
+    let (sections, all) = (all.iter().filter(|own| !own.is_empty()).count(), all.concat());
     let Some(best) = all.iter().map(|(closeness, _)| *closeness).max() else { return Ok(None) };
     let lines =
         all.iter().filter(|(closeness, _)| *closeness == best).flat_map(|(_, lines)| lines).flat_map(Source::lines);
     let mut seen = HashSet::new();
     let lines = boxes::with_boxes_as_asked(&asked, lines.filter(|line| seen.insert(line.clone())).collect());
-    Ok(Some(Anticipation::answered(question.into(), ToolOutput::quoting(Kind::Document, Source::joined(lines)))))
+    let note = (sections == SECTIONS_TRIED)
+        .then(|| format!("{sections} lists were read, and more may fit; name the file or the heading"));
+    let output = ToolOutput { note, ..ToolOutput::quoting(Kind::Document, Source::joined(lines)) };
+    Ok(Some(Anticipation::answered(question.into(), output)))
 }
 
-/// The list that `passage` leads or is part of, if `query` may want it whole.
-pub(super) fn whole_list(archive: &Snapshot, passage: &Passage, query: &str) -> Result<Option<Vec<Source>>> {
+/// Of a list that `passage` leads or is part of, the items that have most words of `query`, which are all if none
+/// has any. Then the passage's other lines.
+pub(super) fn with_rest_of_list(archive: &Snapshot, passage: &Passage, query: &str) -> Result<Option<Vec<Source>>> {
     if !may_touch_list(passage) || !lists::asks_for_several(query) {
         return Ok(None);
     }
-    let around = around(archive, passage)?;
-    let paragraphs = |list: &List| {
-        let first = around.iter().position(|own| own.overlaps(list.lead.as_ref().unwrap_or(&list.items[0])))?;
-        let last = around.iter().rposition(|own| list.items.last().is_some_and(|item| own.overlaps(item)))?;
-        let is_wanted = around[first..=last].contains(&passage.source())
-            && list.items.iter().all(|item| list.words_particular_to(item, query).is_empty());
-        is_wanted.then(|| around[first..=last].to_vec())
-    };
-    Ok(lists::find(&around).iter().find_map(paragraphs))
+    let own = passage.source();
+    let is_its = |list: &List| list.lines(&list.items).any(|line| own.overlaps(line));
+    let Some(list) = lists::find(&around(archive, passage)?).into_iter().find(is_its) else { return Ok(None) };
+    let counts = Vec::from_iter(list.items.iter().map(|item| list.words_particular_to(item, query).len()));
+    let most = counts.iter().max();
+    let wanted =
+        Vec::from_iter(list.items.iter().zip(&counts).filter(|(_, count)| Some(*count) == most).map(|(item, _)| item));
+    if wanted.len() == 1 {
+        return Ok(None);
+    }
+    let is_beside = |line: &Source| !list.lines(&list.items).any(|listed| listed.overlaps(line));
+    Ok(Some(
+        Source::joined(list.lines(wanted).cloned().collect())
+            .into_iter()
+            .chain(own.lines().filter(is_beside))
+            .collect(),
+    ))
 }

@@ -158,7 +158,7 @@ fn surroundings(archive: &Snapshot, Ranked { passage, card, .. }: &Ranked, query
         let cuts = [sections::concerning, rows::concerning, relative::concerning];
         return Ok(Some(cuts.iter().fold(whole.iter().map(Passage::source).collect(), |card, cut| cut(query, card))));
     }
-    if let list @ Some(_) = items::whole_list(archive, passage, query)? {
+    if let list @ Some(_) = items::with_rest_of_list(archive, passage, query)? {
         return Ok(list);
     }
     if passage.place.row.is_some() || passage.text.chars().count() >= SHORT_CHARACTERS {
