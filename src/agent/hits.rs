@@ -11,7 +11,8 @@ fn counts(asked: &[String], document: &[Source]) -> Vec<usize> {
     let top = document.first().filter(|first| first.place.heading.is_empty()).map_or("", |first| &first.quote);
     let names = prose::words_of_names(top).join(" ");
     let count = |Source { path, place, quote, .. }: &Source| {
-        let own = prose::word_list(&format!("{path} {names} {} {quote}", place.heading));
+        let text = format!("{path} {names} {} {quote}", place.heading);
+        let own = Vec::from_iter(prose::telling_words(&text).map(|(_, word)| word));
         asked.iter().filter(|word| prose::has_form_of(&own, word)).count()
     };
     let own = Vec::from_iter(document.iter().map(count));
@@ -54,11 +55,19 @@ mod tests {
     #[test]
     fn a_long_card_is_cut_to_what_speaks_of_the_question_and_a_short_one_is_whole() {
         let weather = "Весь день шёл дождь. ".repeat(20);
-        let card =
-            ["Дневник Анны.", "Купили насос.", "Он в сарае.", "Саженцы:", "- груша\n- слива", &weather, "Город: Тверь"];
+        let card = [
+            "Дневник Анны.",
+            "Купили насос.",
+            "Он в сарае, я про него помню.",
+            "Саженцы:",
+            "- груша\n- слива",
+            &weather,
+            "Город: Тверь",
+        ];
         assert_eq!(shown("Когда Анна купила насос?", &card), [card[1], card[2], card[6]]);
         assert_eq!(shown("Какие саженцы на даче?", &card), [card[3], card[4], card[6]]);
         assert_eq!(shown("Когда родилась Анна?", &card), card);
+        assert_eq!(shown("Что просил сын Анны?", &card), card);
         assert_eq!(shown("Когда Анна купила насос?", &card[..4]), card[..4]);
     }
 }

@@ -90,6 +90,13 @@ fn only_interrupt(items: &[Source], notes: &[Source], item: &Source) -> bool {
         })
 }
 
+/// A numbered `item` may be the title of the steps that are indented under it.
+fn steps_under(item: &Source) -> Option<List> {
+    let mut lines = number_of(item).map(|_| item.lines())?;
+    let (lead, items) = (lines.next(), Vec::from_iter(lines));
+    after_mark(&items.first()?.quote).is_some().then_some(List { lead, remark: None, items })
+}
+
 fn in_section(section: &[Source]) -> Vec<List> {
     // `notes` are the lines since the last item.
     let (mut lists, mut notes, mut is_announced) = (Vec::<List>::new(), Vec::new(), false);
@@ -118,6 +125,7 @@ fn in_section(section: &[Source]) -> Vec<List> {
             }
         }
     }
+    lists.extend(Vec::from_iter(lists.iter().flat_map(|list| &list.items).filter_map(steps_under)));
     lists.retain(|list| list.items.len() > 1);
     lists
 }

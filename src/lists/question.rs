@@ -3,8 +3,10 @@
 use crate::prose;
 
 /// Such a question wants one thing, even of a list.
-const OF_ONE: &str = "when where why much long old often time first second third last next \
-    когда где почему сколько перв* втор* последн* следующ* какая какое какую какого каков";
+const OF_ONE: &str = "much long old often time first second third last next \
+    сколько перв* втор* последн* следующ* какая какое какую какого каков";
+/// So does one that begins with these.
+const CIRCUMSTANCES: &str = "when where why когда где почему";
 /// Nouns in the singular that stand for several things.
 const COLLECTIVE: &str = "list checklist agenda plan recipe method procedure routine menu people children список";
 const DENIALS: &str = "not t never no avoid не нельзя";
@@ -27,7 +29,10 @@ fn is_in_singular(words: &[String]) -> bool {
 
 pub(crate) fn asks_for_several(question: &str) -> bool {
     let words = prose::word_list(question);
-    !prose::asks_yes_or_no(question) && !prose::any_among(OF_ONE, &words) && !is_in_singular(&words)
+    !prose::asks_yes_or_no(question)
+        && !prose::any_among(OF_ONE, &words)
+        && !prose::any_among(CIRCUMSTANCES, &words[..words.len().min(2)])
+        && !is_in_singular(&words)
 }
 
 /// "What does he take?" does not ask for the list "Must not take".

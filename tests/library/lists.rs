@@ -50,6 +50,8 @@ fn a_list_is_neither_cut_short_nor_given_for_another_question() {
     for (text, question, end) in [
         (steps, "How do I change the code?", steps),
         (steps, "What is the code?", ""),
+        ("5. Cold start\n  1) Open\n  2) Pull\n\n6. Care", "How do I start from cold?", "start\n  1) Open\n  2) Pull"),
+        ("Locking up:\n- lights\n- gate", "What do I do when locking up?", "- lights\n- gate"),
         (&warned, "How do I change a tyre?", &warned),
         ("Dad must not take:\n- aspirin\n- codeine", "What does Dad take?", ""),
         ("Invited:\n- Sam\n- Rita", "Who was not invited?", ""),
@@ -156,10 +158,19 @@ fn one_row_does_not_pass_for_several() {
 #[test]
 fn a_question_needs_no_question_mark() {
     let folder = Folder::new([("trip.md", TRIP)]);
-    for question in
-        ["average cost of filling up the car", "во сколько обошлась кухня", "как звали учителя физики у деда"]
-    {
+    for question in [
+        "average cost of filling up the car",
+        "Moira's phone number",
+        "names of her children",
+        "номер ветеринара",
+        "можно ли держать кошку",
+        "it shows C6, what does that mean",
+        "во сколько обошлась кухня",
+        "как звали учителя физики у деда",
+    ] {
         assert_eq!(run(&folder, question, &["Much."]).0.calls.len(), 1, "{question}");
     }
-    assert!(run(&folder, "Think of a number", &["Seven."]).0.calls.is_empty());
+    for request in ["Think of a number", "Let's play chess", "That's great"] {
+        assert!(run(&folder, request, &["Fine."]).0.calls.is_empty(), "{request}");
+    }
 }

@@ -93,6 +93,15 @@ impl Ranking {
     }
 }
 
+/// "Average cost of a full tank", "Moira's phone number"
+fn names_a_fact(words: &[String]) -> bool {
+    let is_general = |noun: &str| prose::is_among(GENERAL, noun.strip_suffix('s').unwrap_or(noun));
+    let is_owned = matches!(words, [owner, s, rest @ ..] if s == "s" && owner != "let" && !rest.is_empty()
+        && !rest.iter().chain([owner]).any(|word| prose::is_little(word)));
+    let is_of_card = words.len() > 1 && prose::is_among("номер телефон адрес пароль", &words[0]);
+    is_owned || is_of_card || words.array_windows().take(3).any(|[noun, of]| of == "of" && is_general(noun))
+}
+
 /// "3 times the rent" is looked up as "the rent".
 fn without_arithmetic(question: &str) -> String {
     let words: Vec<_> = question.split(' ').collect();
@@ -121,9 +130,12 @@ pub(super) fn recognise(archive: &Snapshot, question: &str, context: &Context) -
     let is_question = opens_as_question
         || [words.first_chunk(), words.last_chunk()].into_iter().flatten().any(after_preposition)
         || question.ends_with('?')
-                || subject.is_some()
-        // "Average cost of a full tank"
-        || words.array_windows().take(3).any(|[noun, of]| of == "of" && prose::is_among(GENERAL, noun));
+        || subject.is_some()
+        || words.get(1).is_some_and(|second| second == "ли")
+        || names_a_fact(&words)
+        || question
+            .rsplit_once(", ")
+            .is_some_and(|(_, last)| prose::words(last).next().is_some_and(|(_, first)| first == "what"));
     let is_keywords = words.len() > 1 && !words.iter().any(|word| prose::is_little(word));
     let mut query = without_arithmetic(subject.unwrap_or(question));
     let is_small_talk = prose::any_among("you your ты тебя вы вас", &words)
